@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+RecordingPath = Annotated[
+    Path, Argument(metavar="RECORDING", help="A bag, a video or a folder of images.")
+]
+RecordingPaths = Annotated[
+    list[Path], Argument(metavar="RECORDING...", help="Bags, videos or folders of images.")
+]
+Model = Annotated[Path | None, Option(help="A model file.", show_default="the starter model")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N. auto takes CUDA where present.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
+
+ImageTopic = Annotated[
+    str | None, Option("--image", help="The camera topic.", show_default="the only one, or left")
+]
+Labels = Annotated[
+    str | None, Option(help="A mask topic, or a folder of masks.", show_default="found by name")
+]
+VideoDelay = Annotated[
+    float | None, Option(min=0, max=1, help="Seconds by which a picture is older than its stamp.")
+]
+SideBySide = Annotated[
+    Literal["left", "right"] | None, Option(help="The half to take from side-by-side pictures.")
+]

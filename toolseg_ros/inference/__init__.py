@@ -1,0 +1,1 @@
+"""The Segmenter and the back ends that run its network."""

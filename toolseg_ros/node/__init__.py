@@ -1,0 +1,1 @@
+"""Every program that imports rclpy."""

@@ -1,0 +1,60 @@
+"""What every kind of recording offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.layout import JointLayout
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The choices that a recording cannot always make for itself."""
+
+    image_topic: str | None = None
+    """None takes the only camera, or the left eye of the only rig."""
+    labels: str | None = None
+    """A mask topic or a folder of masks. None looks in the usual places."""
+    video_delay: float | None = None
+    """Seconds by which a picture is older than its stamp. None: as the recording says, or 0."""
+    side_by_side: Literal["left", "right"] | None = None
+    """The half to take from pictures that hold both eyes."""
+
+
+class Recording(ABC):
+    """A sequence of frames on disk. Opening one is quick, and reading one takes flat memory."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path = path
+        self.options = options
+
+    @property
+    def name(self) -> str:
+        """A short name for tables and messages."""
+        return self.path.resolve().name
+
+    @property
+    @abstractmethod
+    def frame_count(self) -> int:
+        """How many frames to expect; damaged ones may make it fewer."""
+
+    @property
+    @abstractmethod
+    def label_count(self) -> int:
+        """How many labels to expect."""
+
+    @property
+    @abstractmethod
+    def layout(self) -> JointLayout:
+        """The joint channels that the recording holds, which may be none."""
+
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """List every file that `frames` reads, labels included."""
+
+    @abstractmethod
+    def frames(self, layout: JointLayout) -> Iterator[Frame]:
+        """Yield the frames in order, with joints in `layout` and NaN for what is absent."""

@@ -1,0 +1,1 @@
+"""The dVRK's kinematics, and the camera that sees its arms."""

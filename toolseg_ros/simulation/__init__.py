@@ -1,0 +1,1 @@
+"""Procedural dVRK scenes with exact masks."""

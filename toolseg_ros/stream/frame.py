@@ -1,0 +1,22 @@
+"""A picture with everything that belongs to it."""
+
+from dataclasses import dataclass
+
+from toolseg_ros.arrays import Joints, Mask, Rgb
+
+WINDOW = 10
+"""A mask depends on this many frames: its own and the nine before it."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One step of a stream, live or recorded."""
+
+    name: str
+    """The file stem in a folder, the stamp in nanoseconds in a bag, the number in a video."""
+    rgb: Rgb
+    joints: Joints
+    starts_window: bool
+    """No earlier frame belongs with this one: it is the first, or follows a seam or a gap."""
+    label: Mask | None = None
+    """At its own resolution, which may differ from the picture's. None means unlabelled."""

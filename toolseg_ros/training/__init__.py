@@ -1,0 +1,1 @@
+"""Data, augmentation, CPC pre-training and fine-tuning."""
