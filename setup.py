@@ -1,0 +1,61 @@
+"""The build, for both colcon and pip."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+
+def _shared(folder: str) -> tuple[str, list[str]]:
+    files = sorted(str(path) for path in Path(folder).glob("*.*"))
+    return f"share/toolseg/{folder}", files
+
+
+setup(
+    name="toolseg",
+    version="0.1.0",
+    description="Live instrument masks for the da Vinci Research Kit",
+    license="Apache-2.0; the starter model is for non-commercial research only",
+    python_requires=">=3.10",
+    packages=find_packages(include=["toolseg_ros", "toolseg_ros.*"]),
+    package_data={"": ["py.typed", "*.safetensors", "*.md", "*.yaml", "**/*.html", "**/*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/toolseg"]),
+        ("share/toolseg", ["package.xml"]),
+        _shared("config"),
+        _shared("launch"),
+    ],
+    install_requires=[
+        "accelerate>=1.0",
+        "av>=12",
+        "jinja2>=3",
+        "mcap>=1.2",
+        "natsort>=8",
+        "numpy>=1.24",
+        "onnx>=1.16",
+        "opencv-python-headless>=4.8",
+        "platformdirs>=3",
+        "pydantic>=2.7",
+        "pyyaml>=5.4",
+        "rich>=13",
+        "rosbags>=0.11",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "timm>=1.0.9",
+        "torch>=2.6",
+        "typer>=0.19",
+    ],
+    extras_require={
+        "train": ["tensorboard>=2.16"],
+        "test": ["hypothesis", "psutil", "pytest>=7,<9"],
+        "dev": ["colcon-ros", "import-linter>=2.5", "mypy", "pytest-xdist", "ruff", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [
+            "toolseg = toolseg_ros.cli.main:main",
+            "segment_node = toolseg_ros.node.main:main",
+            "replay_player = toolseg_ros.node.player:main",
+            "replay_scorer = toolseg_ros.node.scorer:main",
+        ]
+    },
+    zip_safe=False,
+)
