@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A small `live` model whose random weights give masks that depend on every input."""
+    from support.networks import random_network
+
+    path = tmp_path_factory.mktemp("model") / "tiny.safetensors"
+    random_network().to_file().write(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    default = Path(__file__).parents[2] / "shared" / "data"
+    path = Path(os.environ.get("TOOLSEG_REAL_DATA", default))
+    if not path.is_dir():
+        pytest.skip("real footage is not part of the project: set TOOLSEG_REAL_DATA to its folder")
+    return path
+
+
+@pytest.fixture
+def toolseg(capfd):
+    """Run the command line in this process."""
+    from toolseg_ros.cli.main import run
+
+    def run_command(*arguments):
+        capfd.readouterr()
+        code = run([str(argument) for argument in arguments])
+        out, err = capfd.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
+
+    return run_command

@@ -1,0 +1,53 @@
+"""The `toolseg` command: its subcommands, and how they report trouble."""
+
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from toolseg_ros.errors import ToolsegError
+
+COMMANDS = ("segment", "evaluate", "train", "pretrain", "simulate", "inspect", "doctor")
+
+app = typer.Typer(
+    help="Instrument masks for the da Vinci Research Kit.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for name in COMMANDS:
+    if find_spec(f"toolseg_ros.cli.{name}"):
+        app.command()(getattr(import_module(f"toolseg_ros.cli.{name}"), name))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status. Trouble is one line on stderr."""
+    logger, handler = logging.getLogger("toolseg_ros"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    logger.addHandler(handler)
+    try:
+        return int(app(list(arguments) or ["--help"], "toolseg", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except (ToolsegError, OSError) as error:
+        return _fail(str(error), 1)
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True
+
+
+def main() -> None:
+    """Run the command line."""
+    # Unwinding, rather than dying on the spot, clears away unfinished outputs.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))
+
+
+def _fail(message: str, status: int) -> int:
+    print("toolseg: error:", *message.splitlines(), file=sys.stderr)
+    return status

@@ -1,0 +1,58 @@
+"""What runs the network, and how one is chosen."""
+
+import ctypes
+import re
+from typing import Protocol
+
+from toolseg_ros.arrays import Floats, Joints, Rgb
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.models.file import ModelFile
+
+
+class Backend(Protocol):
+    """A compiled network with the state of one stream."""
+
+    description: str
+
+    def step(self, frame: Rgb, joints: Joints, reset: bool) -> Floats:
+        """Return the logits for a frame of the network's input size."""
+
+    def twin(self) -> "Backend":
+        """Share the compiled network with another stream."""
+
+
+def open_backend(file: ModelFile, device: str, threads: int) -> Backend:
+    """Compile a model for `device`. Only the chosen back end is imported."""
+    if resolve_device(device) == "cpu":
+        from toolseg_ros.inference.onnx_backend import OnnxBackend
+
+        return OnnxBackend.compile(file, threads)
+    from toolseg_ros.inference.torch_backend import TorchBackend
+
+    return TorchBackend.compile(file, resolve_device(device), threads)
+
+
+def resolve_device(device: str) -> str:
+    """Turn a user's choice into `cpu` or `cuda:N`."""
+    if device == "cpu":
+        return device
+    if device == "auto":
+        return "cuda:0" if _gpu_count() else "cpu"
+    match = re.fullmatch(r"cuda(?::(\d+))?", device)
+    if not match:
+        raise ToolsegError(f"unknown device {device!r}: choose auto, cpu, cuda or cuda:N")
+    index = int(match[1] or 0)
+    if index >= _gpu_count():
+        raise ToolsegError(f"device {device} is not available: torch sees {_gpu_count()} CUDA GPUs")
+    return f"cuda:{index}"
+
+
+def _gpu_count() -> int:
+    # Looking for the driver first spares a machine without one the seconds that torch takes.
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0

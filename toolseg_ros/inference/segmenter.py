@@ -1,0 +1,116 @@
+"""Pictures in, masks out."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.inference.backend import Backend, open_backend
+from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models.spec import ModelSpec
+from toolseg_ros.stream.borders import PictureFinder
+from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.images import check_size
+from toolseg_ros.stream.preprocess import shrink, write_mask, write_probability
+
+
+class Segmenter:
+    """Masks the instruments in one stream of pictures, using the last ten of them.
+
+    >>> segmenter = Segmenter.load()
+    >>> mask = segmenter.step(rgb)
+    """
+
+    def __init__(self, spec: ModelSpec, backend: Backend) -> None:
+        self.spec = spec
+        self.layout = spec.layout
+        self.device = backend.description
+        self._backend = backend
+        self._finder = PictureFinder()
+        self._shape: tuple[int, ...] = ()
+        self._logits: Floats | None = None  # the last step's; None when no window is under way
+
+    @classmethod
+    def load(
+        cls, model: str | Path | None = None, device: str = "auto", threads: int = 2
+    ) -> "Segmenter":
+        """Load a model file, by default the starter model, ready for its first frame.
+
+        `device` is auto, cpu, cuda or cuda:N. `threads` caps the network's CPU threads.
+        """
+        file = ModelFile.read(model)
+        segmenter = cls(file.spec, open_backend(file, device, threads))
+        segmenter.step(np.full((64, 64, 3), 128, np.uint8))  # the first run allocates
+        segmenter.reset()
+        return segmenter
+
+    def step(self, rgb: Rgb, joints: ArrayLike | None = None) -> Mask:
+        """Return the mask, 0 or 255, for the next uint8 (height, width, 3) picture.
+
+        `joints` holds a value for each of `layout.channels`, NaN where absent. A picture of a
+        new size starts a new window.
+        """
+        _check_picture(rgb)
+        vector = self._joint_vector(joints)
+        fresh = self._logits is None or rgb.shape != self._shape
+        if fresh:
+            self._finder.reset()
+        self._logits = None  # so that a step which fails leaves nothing behind
+        self._shape = rgb.shape
+        box = self._finder.find(rgb)
+        self._picture = np.s_[box.top : box.bottom, box.left : box.right]
+        small = shrink(rgb[self._picture], self.spec.architecture.size)
+        logits = self._backend.step(small, vector, fresh)
+        if not np.isfinite(logits).all():
+            raise ToolsegError("the model's output is not finite: its weights are unusable")
+        self._logits = logits
+        return self._draw(write_mask)
+
+    def segment(self, frame: Frame) -> Mask:
+        """Step through a recorded or live frame, starting a new window where it says so."""
+        if frame.starts_window:
+            self.reset()
+        return self.step(frame.rgb, frame.joints)
+
+    def probability(self) -> Mask:
+        """Return the last step's probability of instrument for each pixel, 0 to 255."""
+        return self._draw(write_probability)
+
+    def reset(self) -> None:
+        """Forget earlier frames, as after a cut."""
+        self._logits = None
+
+    def twin(self) -> "Segmenter":
+        """Make a segmenter for another stream, such as the other eye, without loading again."""
+        return Segmenter(self.spec, self._backend.twin())
+
+    def _draw(self, write: Callable[[Floats, Mask], None]) -> Mask:
+        if self._logits is None:
+            raise ToolsegError("no picture has been given since the last reset")
+        image = np.zeros(self._shape[:2], np.uint8)
+        write(self._logits, image[self._picture])
+        return image
+
+    def _joint_vector(self, joints: ArrayLike | None) -> Joints:
+        if joints is None:
+            return np.full(len(self.layout), np.nan, np.float32)
+        vector = np.asarray(joints, np.float32)
+        if vector.shape != (len(self.layout),):
+            raise ToolsegError(
+                f"joints has shape {vector.shape}, but this model takes {len(self.layout)} "
+                f"values: {', '.join(self.layout.channels)}"
+            )
+        return vector
+
+
+def _check_picture(rgb: object) -> None:
+    if not isinstance(rgb, np.ndarray):
+        raise ToolsegError(f"a picture must be a NumPy array, not {type(rgb).__name__}")
+    if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
+        raise ToolsegError(
+            f"a picture must be uint8 of shape (height, width, 3), not {rgb.dtype} of {rgb.shape}"
+        )
+    check_size(rgb.shape[1], rgb.shape[0])

@@ -1,0 +1,96 @@
+"""The `live` network: a causal 3D U-Net that does one frame's work for each frame."""
+
+import timm
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.models.backbone import Backbone
+from toolseg_ros.models.layers import conv_block, last_frames
+from toolseg_ros.models.spec import Architecture
+
+
+class CausalConvolution(nn.Module):
+    """A residual convolution over space and the recent past.
+
+    It sees only how earlier frames differ from the newest, and has no bias. So it adds exactly
+    nothing to a still, which lets training start frame by frame, and costs a cold start little.
+    """
+
+    def __init__(self, channels: int, span: int) -> None:
+        super().__init__()
+        self.span = span
+        # A (span, 1, 1) kernel with one output step, as the 2D convolution that runs faster.
+        self.over_time = nn.Conv2d((span - 1) * channels, channels, 1, bias=False)
+        self.over_space = nn.Conv2d(channels, channels, 3, padding=1, groups=channels, bias=False)
+        self.gate = nn.Conv2d(2 * channels, channels, 1)
+        nn.init.zeros_(self.over_space.weight)
+
+    def forward(self, history: Tensor) -> Tensor:
+        """Reduce (B, T, C, h, w) to the newest frame's (B, C, h, w)."""
+        newest = history[:, -1]
+        if history.shape[1] == 1:
+            return newest
+        earlier = last_frames(history, self.span)[:, :-1]
+        change = self.over_time((earlier - newest[:, None]).flatten(1, 2))
+        # The gate can shut out a past that no longer applies, as after a cut.
+        gate = torch.sigmoid(self.gate(torch.cat([newest, change.abs()], dim=1)))
+        update: Tensor = self.over_space(change * gate)
+        return newest + update
+
+
+class LiveUNet(Backbone):
+    """An ImageNet encoder, a causal convolution on each skip connection, and a light decoder."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        widths = architecture.widths
+        self.encoder_name = architecture.encoder
+        self.spans = list(architecture.spans)
+        self.bottleneck_width = widths[-1]
+        self.encoder = _timm_encoder(self.encoder_name, pretrained=False)
+        with torch.no_grad():
+            probe = self.encoder.eval()(torch.zeros(1, 3, 64, 64))
+        self.laterals = nn.ModuleList(
+            conv_block(level.shape[1], width, 1) for level, width in zip(probe, widths, strict=True)
+        )
+        self.temporal = nn.ModuleList(
+            CausalConvolution(width, span) if span > 1 else nn.Flatten(1, 2)
+            for width, span in zip(widths, self.spans, strict=True)
+        )
+        self.narrow = nn.ModuleList(map(conv_block, widths[1:], widths[:-1]))
+        self.head = nn.Sequential(
+            conv_block(widths[0], widths[0]),
+            nn.Conv2d(widths[0], 4, 3, padding=1),
+            nn.PixelShuffle(2),
+        )
+
+    def per_frame(self, images: Tensor) -> list[Tensor]:
+        levels = self.encoder(images)
+        return [lateral(level) for lateral, level in zip(self.laterals, levels, strict=True)]
+
+    def encode(self, histories: list[Tensor]) -> list[Tensor]:
+        return [layer(history) for layer, history in zip(self.temporal, histories, strict=True)]
+
+    def decode(self, skips: list[Tensor], bottleneck: Tensor) -> Tensor:
+        features = bottleneck
+        for skip, narrow in zip(reversed(skips), reversed(self.narrow), strict=True):
+            features = skip + F.interpolate(narrow(features), scale_factor=2, mode="bilinear")
+        logits: Tensor = self.head(features)
+        return logits
+
+    def load_imagenet(self) -> bool:
+        self.encoder.load_state_dict(_timm_encoder(self.encoder_name, pretrained=True).state_dict())
+        return True
+
+
+def _timm_encoder(name: str, pretrained: bool) -> nn.Module:
+    """Build the part of a classifier that gives features at strides 4, 8, 16 and 32."""
+    if not timm.is_model(name):
+        raise ToolsegError(f"timm {timm.__version__} has no encoder named {name}")
+    encoder = timm.create_model(name, pretrained, features_only=True, out_indices=(-4, -3, -2, -1))
+    if name.startswith("mobilenetv"):
+        # The last stage only widens the features for the classifier.
+        encoder.set_submodule(f"blocks.{len(list(encoder.blocks.children())) - 1}", nn.Identity())
+    return encoder

@@ -1,0 +1,102 @@
+"""A U-Net with its CPC encoders: the one definition behind training and every back end."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.models.backbone import Backbone
+from toolseg_ros.models.cpc import CODE_SIZE, ImageEncoder, KinematicEncoder
+from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models.fusion import AverageFusion, ConvolutionFusion
+from toolseg_ros.models.layers import last_frames, standardise
+from toolseg_ros.models.live import LiveUNet
+from toolseg_ros.models.spec import Architecture, ModelSpec
+from toolseg_ros.models.ternaus import TernausNet
+from toolseg_ros.models.unet3d import UNet3d
+from toolseg_ros.stream.frame import WINDOW
+
+BACKBONES: dict[str, Callable[[Architecture], Backbone]] = {
+    "live": LiveUNet,
+    "unet3d": UNet3d,
+    "ternaus": TernausNet,
+}
+FUSIONS = {"convolution": ConvolutionFusion, "average": AverageFusion}
+
+
+class Network(nn.Module):
+    """Frames and joints in, logits out.
+
+    `per_frame` turns a frame into features, and `predict` turns their histories into logits.
+    `forward` does both for a window; a stream keeps the histories and encodes each frame once.
+    """
+
+    def __init__(self, spec: ModelSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        architecture = spec.architecture
+        self.backbone = BACKBONES[architecture.network](architecture)
+        self.image_cpc = ImageEncoder() if architecture.image_cpc else None
+        self.kinematic_cpc = KinematicEncoder(spec.layout) if architecture.kinematic_cpc else None
+        code_sizes = [CODE_SIZE] * architecture.image_cpc
+        code_sizes += [CODE_SIZE + len(spec.layout.arms)] * architecture.kinematic_cpc
+        fusion = FUSIONS[architecture.fusion]
+        self.fusion = fusion(self.backbone.bottleneck_width, code_sizes) if code_sizes else None
+        self.spans = self.backbone.spans + [WINDOW] * len(code_sizes)
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> "Network":
+        network = cls(file.spec)
+        try:
+            network.load_state_dict({name: torch.tensor(w) for name, w in file.weights.items()})
+        except RuntimeError as error:
+            raise ToolsegError("the model's weights do not fit the network it describes") from error
+        return network.eval()
+
+    def to_file(self) -> ModelFile:
+        weights = self.state_dict().items()
+        return ModelFile(self.spec, {name: w.cpu().numpy().copy() for name, w in weights})
+
+    def forward(self, frames: Tensor, joints: Tensor) -> Tensor:
+        """Turn uint8 (B, T, H, W, 3) frames and (B, T, J) joints into (B, masks, h, w) logits.
+
+        The masks are those of the last frames. A window may be shorter than ten frames.
+        """
+        return self.predict(self.histories(frames, joints))
+
+    def histories(self, frames: Tensor, joints: Tensor) -> list[Tensor]:
+        """Run `per_frame` over a window, and keep as much of each feature as is looked at."""
+        frames, joints = frames[:, -max(self.spans) :], joints[:, -max(self.spans) :]
+        features = self.per_frame(frames.flatten(0, 1), joints.flatten(0, 1))
+        return [
+            feature.unflatten(0, frames.shape[:2])[:, -span:]
+            for feature, span in zip(features, self.spans, strict=True)
+        ]
+
+    def per_frame(self, frames: Tensor, joints: Tensor) -> list[Tensor]:
+        images = standardise(frames)
+        features = self.backbone.per_frame(images)
+        if self.image_cpc:
+            features.append(self.image_cpc.per_frame(images))
+        if self.kinematic_cpc:
+            features.append(self.kinematic_cpc.per_frame(joints))
+        return features
+
+    def predict(self, histories: list[Tensor]) -> Tensor:
+        return self.backbone.decode(*self.encode(histories))
+
+    def encode(self, histories: list[Tensor]) -> tuple[list[Tensor], Tensor]:
+        """Return the skip connections, and z_e fused with z_f and z_k."""
+        levels = len(self.backbone.spans)
+        *skips, bottleneck = self.backbone.encode(histories[:levels])
+        if self.fusion is None:
+            return skips, bottleneck
+        terms = [last_frames(history, WINDOW) for history in histories[levels:]]
+        codes = [self.image_cpc(terms[0])] if self.image_cpc else []
+        if self.kinematic_cpc:
+            z_k, presence = self.kinematic_cpc(terms[-1]), self.kinematic_cpc.presence(terms[-1])
+            codes.append(torch.cat([z_k, presence], dim=1))
+        masks = self.backbone.masks_per_window
+        codes = [code[:, None].expand(-1, masks, -1).flatten(0, 1) for code in codes]
+        return skips, self.fusion(bottleneck, codes)

@@ -1,0 +1,56 @@
+"""Everything about a model except its weights."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from toolseg_ros.stream.frame import WINDOW
+from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
+
+Side = Annotated[int, Field(ge=32, le=2048, multiple_of=32)]
+Width = Annotated[int, Field(ge=1, le=1024)]
+Span = Annotated[int, Field(ge=1, le=WINDOW)]
+
+
+class Settings(BaseModel):
+    """Frozen settings in which a misspelt key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Architecture(Settings):
+    """The shape of a network."""
+
+    network: Literal["live", "unet3d", "ternaus"] = "live"
+    size: tuple[Side, Side] = (320, 256)
+    """Width and height of the network's input."""
+    widths: tuple[Width, ...] = Field((24, 32, 64, 96), min_length=2, max_length=6)
+    """Channels at each level, finest first."""
+    encoder: str = Field("mobilenetv4_conv_small.e2400_r224_in1k", pattern=r"^[\w.]+$")
+    """`live` only: a timm model. The pattern keeps out names that timm would fetch."""
+    spans: tuple[Span, ...] = (2, 3, 5, 10)
+    """`live` only: the frames that each level looks at. 1 leaves out its temporal layer."""
+    image_cpc: bool = True
+    kinematic_cpc: bool = True
+    fusion: Literal["convolution", "average"] = "convolution"
+
+    @model_validator(mode="after")
+    def _check_levels(self) -> "Architecture":
+        if self.network == "live" and not len(self.widths) == len(self.spans) == 4:
+            raise ValueError("the live network needs four widths and four spans")
+        if self.network == "ternaus" and len(self.widths) != 5:
+            raise ValueError("the ternaus network needs five widths")
+        return self
+
+
+class ModelSpec(Settings):
+    """What a model file says about its weights."""
+
+    architecture: Architecture = Architecture()
+    channels: tuple[str, ...] = Field(DEFAULT_LAYOUT.channels, min_length=1)
+    provenance: dict[str, JsonValue] = {}
+    """How the weights were trained. For people to read: nothing depends on it."""
+
+    @property
+    def layout(self) -> JointLayout:
+        return JointLayout(self.channels)
