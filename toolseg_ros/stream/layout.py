@@ -1,9 +1,13 @@
 """Which joint each entry of a joint vector holds."""
 
+import re
 from dataclasses import dataclass
+
+from toolseg_ros.errors import ToolsegError
 
 PSM_JOINTS = ("yaw", "pitch", "insertion", "roll", "wrist_pitch", "wrist_yaw", "jaw")
 ECM_JOINTS = ("yaw", "pitch", "insertion", "roll")
+_CHANNEL = re.compile(rf"(PSM\d/({'|'.join(PSM_JOINTS)})|ECM/({'|'.join(ECM_JOINTS)}))(/velocity)?")
 
 
 @dataclass(frozen=True)
@@ -11,6 +15,17 @@ class JointLayout:
     """Channels in vector order, each `ARM/joint` for a position or `ARM/joint/velocity`."""
 
     channels: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        for channel in self.channels:
+            if not _CHANNEL.fullmatch(channel):
+                raise ToolsegError(
+                    f"{channel!r} is no joint channel: write ARM/joint or ARM/joint/velocity, "
+                    f"where PSM1, PSM2 and PSM3 have {', '.join(PSM_JOINTS)} "
+                    f"and ECM has {', '.join(ECM_JOINTS)}"
+                )
+            if self.channels.count(channel) > 1:
+                raise ToolsegError(f"the joint channel {channel} is listed twice")
 
     @classmethod
     def of_arms(cls, *arms: str) -> "JointLayout":

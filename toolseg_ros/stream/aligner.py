@@ -1,0 +1,116 @@
+"""The synchroniser: gives each picture its joint vector, and never waits for one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from toolseg_ros.arrays import Joints
+from toolseg_ros.stream.arms import ArmReading, ArmState, read_arm
+from toolseg_ros.stream.camera_clock import CameraClock
+from toolseg_ros.stream.joint_track import HOLD, JointTrack
+from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.stamps import SECOND
+from toolseg_ros.stream.topics import joint_source
+
+__all__ = ["Aligner", "Alignment", "ArmState"]
+
+_REPLACED_AFTER = SECOND  # A hiccup must not hand an arm's slot to a parked one.
+
+
+class Alignment(NamedTuple):
+    """What a picture gets: joints in the layout, NaN where absent, and whether to reset."""
+
+    joints: Joints
+    starts_window: bool
+
+
+class Aligner:
+    """Aligns joint messages with the pictures of one camera.
+
+    Feed both in arrival order, from one thread. Arrival times are in nanoseconds on any one
+    clock that never goes back. `video_delay` is how many seconds a picture predates its stamp.
+    """
+
+    def __init__(self, layout: JointLayout, video_delay: float = 0.0) -> None:
+        self.layout = layout
+        self.video_delay = video_delay
+        self._channels = [channel.partition("/")[::2] for channel in layout.channels]
+        self._wanted = {arm: [j for a, j in self._channels if a == arm] for arm in layout.arms}
+        self._tracks: dict[str, JointTrack] = {}
+        self._clock = CameraClock()
+        self._states = dict.fromkeys(layout.arms, ArmState.SILENT)
+        self._stand_ins: dict[str, str] = {}
+
+    def add_joints(self, topic: str, msg: Any, arrival_ns: int) -> None:
+        """Take a JointState. One from a topic that measures no PSM or ECM is ignored."""
+        if topic not in self._tracks:
+            source = joint_source(topic)
+            if source is None:
+                return
+            self._tracks[topic] = JointTrack(*source)
+        self._tracks[topic].add(msg, arrival_ns)
+
+    def align(self, stamp_ns: int, arrival_ns: int) -> Alignment:
+        """Take the next picture, and return its joints from the messages so far."""
+        previous_arrival = self._clock.arrival or 0
+        tick = self._clock.tick(stamp_ns, arrival_ns)
+        for track in self._tracks.values():
+            if tick.rewound > HOLD:
+                track.forget_if_older(previous_arrival)
+            if tick.stamp is not None:
+                track.compare_clocks(tick.stamp, arrival_ns)
+        arms, self._stand_ins = self._read(tick.stamp, arrival_ns, round(self.video_delay * SECOND))
+        self._states = {arm: reading.state for arm, reading in arms.items()}
+        joints = [arms[arm].values.get(joint, np.nan) for arm, joint in self._channels]
+        return Alignment(np.array(joints, np.float32), tick.starts_window)
+
+    def arm_states(self, arrival_ns: int | None = None) -> dict[str, ArmState]:
+        """Return each arm's state at the last picture, or at `arrival_ns` if that is long after."""
+        last = self._clock.arrival
+        if arrival_ns is None or (last is not None and arrival_ns - last <= HOLD):
+            return dict(self._states)
+        return {arm: reading.state for arm, reading in self._read(None, arrival_ns, 0)[0].items()}
+
+    def conditions(self) -> list[str]:
+        """Name what is unusual about stamps, clocks and stand-ins, as of the last picture."""
+        notes = self._clock.conditions()
+        notes += [f"{spare} stands in for {arm}" for arm, spare in self._stand_ins.items()]
+        offsets = {
+            track.arm: track.clock_offset / SECOND
+            for track in self._tracks.values()
+            if track.clock_offset and track.is_advancing(self._clock.arrival or 0)
+        }
+        for arm, offset in sorted(offsets.items()):
+            notes.append(
+                f"{arm}'s clock is {abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} "
+                "the camera's: joints are matched by arrival time"
+            )
+        return notes
+
+    def _read(
+        self, stamp: int | None, arrival: int, delay: int
+    ) -> tuple[dict[str, ArmReading], dict[str, str]]:
+        """Read every arm of the layout, and say which other PSM, if any, stood in for it."""
+        arms = {
+            arm: read_arm(self._tracks_of(arm), wanted, stamp, arrival, delay)
+            for arm, wanted in self._wanted.items()
+        }
+        stand_ins: dict[str, str] = {}
+        for spare in sorted({track.arm for track in self._tracks.values()} - {*arms, "ECM"}):
+            vacant = [a for a in arms if a not in stand_ins and self._is_vacant(a, arrival)]
+            if vacant:
+                arm = vacant[-1]  # PSM3 takes PSM2's place sooner than PSM1's.
+                reading = read_arm(self._tracks_of(spare), self._wanted[arm], stamp, arrival, delay)
+                if reading.state.ok or reading.state in (ArmState.NO_JAW, ArmState.JAW_FROZEN):
+                    state = ArmState.REPLACED if reading.state.ok else reading.state
+                    arms[arm], stand_ins[arm] = ArmReading(reading.values, state), spare
+        return arms, stand_ins
+
+    def _tracks_of(self, arm: str) -> list[JointTrack]:
+        return [track for track in self._tracks.values() if track.arm == arm]
+
+    def _is_vacant(self, arm: str, arrival: int) -> bool:
+        return arm != "ECM" and not any(
+            track.sampled is not None and arrival - track.sampled <= _REPLACED_AFTER
+            for track in self._tracks_of(arm)
+        )

@@ -1,0 +1,78 @@
+"""One arm's values at a moment, from its topics, and its state in plain words."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from toolseg_ros.stream.joint_names import has_snake_tool, lacks_tool
+from toolseg_ros.stream.joint_track import HOLD, JointTrack
+
+
+class ArmState(Enum):
+    """What an arm's topics are doing. `str(state)` is the text for diagnostics."""
+
+    OK = "ok"
+    SNAKE_TOOL = "ok, with a snake tool"
+    REPLACED = "ok, from another PSM that stands in for it"
+    NO_TOOL = "no tool"
+    NO_JAW = "no jaw values"
+    JAW_FROZEN = "jaw frozen: its stamp is stale"
+    INCOMPLETE = "some values are NaN or missing"
+    SILENT = "silent"
+    UNHOMED = "off or not homed: its stamp is 0"
+    STALE = "stale: its stamp stands still"
+    OUT_OF_STEP = "out of step: no sample within 100 ms of the picture"
+    UNUSABLE = "unusable: its values are empty or NaN, or their names unknown"
+
+    def __str__(self) -> str:
+        return self.value
+
+    @property
+    def ok(self) -> bool:
+        """Whether the arm gives all that the layout asks of it."""
+        return self in (ArmState.OK, ArmState.SNAKE_TOOL, ArmState.REPLACED)
+
+
+class ArmReading(NamedTuple):
+    """Values by `joint` or `joint/velocity`; those that are absent are left out."""
+
+    values: dict[str, float]
+    state: ArmState
+
+
+def read_arm(
+    tracks: list[JointTrack], wanted: list[str], stamp: int | None, arrival: int, delay: int
+) -> ArmReading:
+    """Read the `wanted` values `delay` before a picture's stamp or arrival, in nanoseconds."""
+    values: dict[str, float] = {}
+    names: tuple[str, ...] = ()
+    sampled = False
+    for track in tracks:
+        if found := track.read(None if stamp is None else stamp - delay, arrival - delay):
+            sample, track_values = found
+            values.update(track_values)
+            names += sample.names
+            sampled |= not track.is_jaw
+    values = {name: values[name] for name in wanted if name in values}
+    missing = {name.partition("/")[0] for name in wanted if name not in values}
+
+    if lacks_tool(names):
+        state = ArmState.NO_TOOL
+    elif not missing:
+        state = ArmState.SNAKE_TOOL if has_snake_tool(names) else ArmState.OK
+    elif not sampled:
+        state = _why_no_sample([track for track in tracks if not track.is_jaw], arrival)
+    elif missing == {"jaw"}:
+        why = _why_no_sample([track for track in tracks if track.is_jaw], arrival)
+        state = ArmState.JAW_FROZEN if why is ArmState.STALE else ArmState.NO_JAW
+    else:
+        state = ArmState.INCOMPLETE if set(values) - {"jaw"} else ArmState.UNUSABLE
+    return ArmReading(values, state)
+
+
+def _why_no_sample(tracks: list[JointTrack], arrival: int) -> ArmState:
+    track = max(tracks, key=lambda track: track.heard, default=None)
+    if track is None or arrival - track.heard > HOLD:
+        return ArmState.SILENT
+    if track.unstamped:
+        return ArmState.UNHOMED
+    return ArmState.OUT_OF_STEP if track.is_advancing(arrival) else ArmState.STALE
