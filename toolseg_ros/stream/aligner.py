@@ -1,6 +1,6 @@
 """The synchroniser: gives each picture its joint vector, and never waits for one."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from toolseg_ros.stream.arms import ArmReading, ArmState, read_arm
 from toolseg_ros.stream.camera_clock import CameraClock
 from toolseg_ros.stream.joint_track import HOLD, JointTrack
 from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.messages import Message
 from toolseg_ros.stream.stamps import SECOND
 from toolseg_ros.stream.topics import joint_source
 
@@ -41,7 +42,7 @@ class Aligner:
         self._states = dict.fromkeys(layout.arms, ArmState.SILENT)
         self._stand_ins: dict[str, str] = {}
 
-    def add_joints(self, topic: str, msg: Any, arrival_ns: int) -> None:
+    def add_joints(self, topic: str, msg: Message, arrival_ns: int) -> None:
         """Take a JointState. One from a topic that measures no PSM or ECM is ignored."""
         if topic not in self._tracks:
             source = joint_source(topic)

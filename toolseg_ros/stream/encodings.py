@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Rgb
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.stream.messages import Message
 
 MAX_SIDE = 8192
 """The widest and the tallest image, in pixels."""
@@ -66,7 +67,7 @@ def check_size(width: int, height: int) -> None:
         raise ToolsegError(f"the image is {width}x{height}; the limit is {MAX_SIDE}x{MAX_SIDE}")
 
 
-def view_pixels(msg: Any, encodings: dict[str, Encoding]) -> NDArray[Any]:
+def view_pixels(msg: Message, encodings: dict[str, Encoding]) -> NDArray[Any]:
     """View the data of an Image as (height, width, channels), skipping any row padding."""
     width, height = int(msg.width), int(msg.height)
     check_size(width, height)

@@ -4,8 +4,6 @@ Messages are rclpy's or rosbags', which have the same fields. Whatever is malfor
 raises `ToolsegError`.
 """
 
-from typing import Any
-
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.stream.encodings import (
@@ -18,6 +16,7 @@ from toolseg_ros.stream.encodings import (
 )
 from toolseg_ros.stream.image_files import decode_file, decode_mask_file
 from toolseg_ros.stream.masks import to_mask
+from toolseg_ros.stream.messages import Message
 
 __all__ = [
     "MAX_SIDE",
@@ -31,7 +30,7 @@ __all__ = [
 ]
 
 
-def decode_image(msg: Any) -> Rgb:
+def decode_image(msg: Message) -> Rgb:
     """Decode an Image or a CompressedImage. The result may share the message's memory."""
     if hasattr(msg, "encoding"):
         return to_rgb(view_pixels(msg, PICTURE_ENCODINGS), msg.encoding)
@@ -42,7 +41,7 @@ def decode_image(msg: Any) -> Rgb:
     return decode_file(bytes(msg.data), original if is_mosaic else "mono8")
 
 
-def decode_mask(msg: Any) -> Mask:
+def decode_mask(msg: Message) -> Mask:
     """Decode a label in an Image or a CompressedImage."""
     if hasattr(msg, "encoding"):
         return to_mask(view_pixels(msg, MASK_ENCODINGS))

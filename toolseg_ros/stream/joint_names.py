@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 from toolseg_ros.stream.layout import ECM_JOINTS, PSM_JOINTS
+from toolseg_ros.stream.messages import Message
 from toolseg_ros.stream.topics import joint_source
 
 _NAME = re.compile(r"(?:(?:psm\d|ecm)[_/])?(?:outer_)?(?P<joint>.*?)(?:_?(?P<half>[12]))?")
 _LARGEST = 1e6  # No joint gets near it; NaN, infinity and uninitialised memory fail the test.
 
 
-def channel_values(topic: str, msg: Any) -> dict[str, float]:
+def channel_values(topic: str, msg: Message) -> dict[str, float]:
     """Return the usable values of a JointState by channel, such as `PSM1/yaw/velocity`."""
     source = joint_source(topic)
     if source is None:

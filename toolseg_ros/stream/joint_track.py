@@ -3,9 +3,10 @@
 from bisect import bisect_left, bisect_right
 from collections import deque
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from toolseg_ros.stream.joint_names import joint_values
+from toolseg_ros.stream.messages import Message
 from toolseg_ros.stream.stamps import MILLISECOND, SECOND, stamp_ns
 
 HOLD = 100 * MILLISECOND
@@ -43,7 +44,7 @@ class JointTrack:
         self.clock_offset = 0
         """How far its clock is ahead of the camera's; 0 if they are near enough to be one."""
 
-    def add(self, msg: Any, arrival: int) -> None:
+    def add(self, msg: Message, arrival: int) -> None:
         """Keep a JointState, unless its stamp is zero or stale."""
         stamp = stamp_ns(msg.header)
         self.heard, self.unstamped = arrival, stamp == 0
