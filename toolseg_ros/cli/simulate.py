@@ -1,0 +1,30 @@
+"""`toolseg simulate`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from toolseg_ros.cli.options import VideoDelay
+from toolseg_ros.errors import ToolsegError
+
+
+def simulate(
+    out: Annotated[Path, Option(metavar="BAG", help="The bag folder to write.")],
+    frames: Annotated[int, Option(min=1, help="How many pictures, at 30 Hz.")] = 300,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same recording.")] = 0,
+    size: Annotated[str, Option(metavar="WxH", help="The pictures' size in pixels.")] = "640x480",
+    video_delay: VideoDelay = 0.0,
+    varied: Annotated[
+        bool, Option("--varied", help="Draw any bench, instruments and light, as training does.")
+    ] = False,
+) -> None:
+    """Write a simulated dVRK recording, with joint states and exact masks."""
+    from toolseg_ros.simulation.bag import write_bag
+
+    sides = re.fullmatch(r"(\d+)\s*[xX]\s*(\d+)", size.strip())
+    if not sides:
+        raise ToolsegError(f"--size must be a width and a height, such as 640x480, not {size!r}")
+    write_bag(out, frames, seed, (int(sides[1]), int(sides[2])), video_delay or 0.0, varied)
+    print(f"Wrote {frames} simulated frames to {out}")

@@ -1,0 +1,60 @@
+"""A pinhole camera in OpenCV's convention: x right, y down, z forward."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolseg_ros.arrays import Size
+from toolseg_ros.robot.kinematics import Doubles
+
+NEAR = 0.005
+"""Metres in front of the lens within which nothing is projected."""
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics in pixels, with (0, 0) at the centre of the top left pixel. No distortion."""
+
+    size: Size
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def centred(cls, size: Size, focal: float) -> "Camera":
+        """Make a camera with square pixels that looks through the middle of its picture."""
+        return cls(size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2)
+
+    @property
+    def matrix(self) -> Doubles:
+        """The 3x3 matrix K of `sensor_msgs/CameraInfo`."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    def project(self, points: Doubles) -> Doubles:
+        """Return the pixels (..., 2) of points (..., 3), holding depths at `NEAR` or more."""
+        flat = points[..., :2] / np.maximum(points[..., 2:], NEAR)
+        return flat * np.array([self.fx, self.fy]) + np.array([self.cx, self.cy])
+
+    def unproject(self, pixels: Doubles, depth: Doubles | float) -> Doubles:
+        """Return the points (..., 3) seen at pixels (..., 2), `depth` metres along z."""
+        x, y = (pixels[..., 0] - self.cx) / self.fx, (pixels[..., 1] - self.cy) / self.fy
+        return np.stack(np.broadcast_arrays(x * depth, y * depth, depth), axis=-1)
+
+    def visible_length(self, start: Doubles, direction: Doubles, margin: float) -> float:
+        """Return the metres after which a ray stays `margin` metres clear of the view, or inf."""
+        width, height = self.size
+        inward = np.array(
+            [
+                [self.fx, 0, self.cx + 0.5],
+                [-self.fx, 0, width - 0.5 - self.cx],
+                [0, self.fy, self.cy + 0.5],
+                [0, -self.fy, height - 0.5 - self.cy],
+                [0, 0, 1],
+            ]
+        )
+        inward /= np.linalg.norm(inward, axis=1, keepdims=True)
+        room = inward @ start + np.array([margin] * 4 + [-NEAR - margin])
+        speed = -inward @ direction
+        leaving = speed > 0
+        return max(0.0, float(np.min(room[leaving] / speed[leaving], initial=np.inf)))

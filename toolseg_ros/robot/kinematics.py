@@ -1,0 +1,103 @@
+"""Forward kinematics of the dVRK's arms, from their modified Denavit-Hartenberg tables."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Doubles: TypeAlias = NDArray[np.float64]
+
+Pose: TypeAlias = Doubles
+"""A 4x4 rigid transform in metres, from a frame's own coordinates to its parent's."""
+
+_QUARTER = math.pi / 2
+
+
+class Joint(NamedTuple):
+    """One row of a modified DH table, in radians and metres."""
+
+    alpha: float
+    a: float
+    d: float
+    offset: float
+    limits: tuple[float, float]
+    prismatic: bool = False
+
+    def pose(self, value: float) -> Pose:
+        """Return this joint's frame in the one before it."""
+        moved = value + self.offset
+        theta, d = (0.0, self.d + moved) if self.prismatic else (moved, self.d)
+        ct, st = math.cos(theta), math.sin(theta)
+        ca, sa = math.cos(self.alpha), math.sin(self.alpha)
+        return np.array(
+            [
+                [ct, -st, 0.0, self.a],
+                [st * ca, ct * ca, -sa, -sa * d],
+                [st * sa, ct * sa, ca, ca * d],
+                [0.0, 0.0, 0.0, 1.0],
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Chain:
+    """An arm whose base frame sits at its remote centre of motion."""
+
+    joints: tuple[Joint, ...]
+
+    @property
+    def limits(self) -> Doubles:
+        """Two rows: each joint's lowest value, and its highest."""
+        return np.array([joint.limits for joint in self.joints]).T
+
+    def frames(self, values: ArrayLike) -> list[Pose]:
+        """Return every joint's frame in the base frame, given one value for each joint."""
+        poses = [np.eye(4)]
+        for joint, value in zip(self.joints, np.asarray(values).tolist(), strict=True):
+            poses.append(poses[-1] @ joint.pose(value))
+        return poses[1:]
+
+    def reach(self, points: Doubles) -> Doubles:
+        """Return the yaw, pitch and insertion that put the shaft's end on points (..., 3)."""
+        distance = np.linalg.norm(points, axis=-1)
+        yaw = np.arctan2(points[..., 0], -points[..., 2])
+        pitch = np.arcsin(-points[..., 1] / distance)
+        insertion = distance - self.joints[2].offset - self.joints[3].d
+        return np.stack([yaw, pitch, insertion], axis=-1)
+
+
+def _remote_centre(
+    yaw: float, pitch: tuple[float, float], travel: float, offset: float
+) -> tuple[Joint, ...]:
+    """Return the yaw, pitch and insertion joints that every arm begins with."""
+    return (
+        Joint(_QUARTER, 0, 0, _QUARTER, (-yaw, yaw)),
+        Joint(-_QUARTER, 0, 0, -_QUARTER, pitch),
+        Joint(_QUARTER, 0, 0, offset, (0, travel), prismatic=True),
+    )
+
+
+def _needle_driver(length: float) -> tuple[Joint, ...]:
+    """Return the roll, wrist pitch and wrist yaw of a Large Needle Driver."""
+    return (
+        Joint(0, 0, length, 0, (-4.538, 4.538)),
+        Joint(-_QUARTER, 0, 0, -_QUARTER, (-1.396, 1.396)),
+        Joint(-_QUARTER, 0.0091, 0, -_QUARTER, (-1.396, 1.396)),
+    )
+
+
+PSM_CLASSIC = Chain(_remote_centre(1.588, (-0.925, 0.925), 0.24, -0.4318) + _needle_driver(0.4162))
+PSM_SI = Chain(_remote_centre(2.964, (-1.265, 1.301), 0.29, -0.4826) + _needle_driver(0.4670))
+ECM_CLASSIC = Chain(
+    (
+        *_remote_centre(1.571, (-0.768, 1.134), 0.255, -0.3822),
+        Joint(0, 0, 0.3829, 0, (-1.552, 1.552)),
+    )
+)
+
+
+def transform(pose: Pose, points: Doubles) -> Doubles:
+    """Carry points (..., 3) from a pose's own frame into its parent's."""
+    return points @ pose[:3, :3].T + pose[:3, 3]

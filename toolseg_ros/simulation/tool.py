@@ -1,0 +1,101 @@
+"""One instrument as the camera sees it: shaft and wrist, blurred by focus and motion."""
+
+import dataclasses
+import math
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from toolseg_ros.arrays import Rgb
+from toolseg_ros.robot.camera import NEAR, Camera
+from toolseg_ros.robot.instrument import SUBPIXEL_BITS, Skeleton, fixed_point
+from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.simulation.chance import log_uniform
+from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, darken
+from toolseg_ros.simulation.shaft import Shaft
+from toolseg_ros.simulation.wrist import Wrist
+from toolseg_ros.simulation.wrist_mesh import COLLAR_LENGTH
+
+_LONGEST_SMEAR = 9  # pixels
+
+
+@dataclasses.dataclass(frozen=True)
+class PosedTool:
+    """An instrument's geometry at one moment, in the camera frame."""
+
+    skeleton: Skeleton
+    corners: Doubles
+    normals: Doubles
+    parts: list[slice]
+
+
+class Tool:
+    """An instrument's looks."""
+
+    def __init__(self, rng: Generator, ambient: Doubles, height: int, varied: bool) -> None:
+        self._shaft = Shaft(rng, ambient, varied)
+        self._wrist = Wrist(rng, ambient, varied)
+        soft = varied and rng.random() < 0.35
+        self._defocus = log_uniform(rng, 0.6, 2.0) * height / 256 if soft else 0.5
+
+    @property
+    def has_jaws(self) -> bool:
+        """False for a hook, whose jaw joint never moves."""
+        return self._wrist.jaws != "hook"
+
+    def pose(self, skeleton: Skeleton) -> PosedTool:
+        """Put the instrument's surfaces on a skeleton."""
+        return PosedTool(skeleton, *self._wrist.pose(skeleton), self._wrist.mesh.parts)
+
+    def draw(
+        self, picture: Rgb, camera: Camera, posed: PosedTool, smear: Doubles, comb: Doubles
+    ) -> Bytes:
+        """Draw over the picture, and return 255 where the instrument covers half a pixel or more.
+
+        It moves by `smear` pixels during the exposure, and by `comb` between interlaced fields.
+        Both spread evenly about the pose, which is the one that the mask shows.
+        """
+        mask = np.zeros(picture.shape[:2], np.uint8)
+        outline = posed.skeleton.shaft_outline(camera, COLLAR_LENGTH)
+        points = np.concatenate([outline, posed.corners[::2, 0]])
+        margin = 3 * self._defocus + _LONGEST_SMEAR + camera.fx * 0.002 / max(outline[0, 2], NEAR)
+        corner, size, box = bounds(camera.project(points), camera.size, margin)
+        if min(size) < 2:
+            return mask
+        crop = dataclasses.replace(
+            camera, size=size, cx=camera.cx - corner[0], cy=camera.cy - corner[1]
+        )
+        colour, coverage = self._shaft.draw(crop, posed.skeleton, outline)
+        self._wrist.draw(colour, coverage, crop, posed.corners, posed.normals)
+        mask[box] = cv2.threshold(coverage, 127, 255, cv2.THRESH_BINARY)[1]
+
+        colour, coverage = (
+            _combed(_smeared(blurred(plane, self._defocus), smear), comb)
+            for plane in (colour, coverage)
+        )
+        darken(picture[box], coverage)
+        cv2.add(picture[box], colour, dst=picture[box])
+        return mask
+
+
+def _smeared(plane: Plane, travel: Doubles) -> Plane:
+    length = math.hypot(*travel)
+    if length < 1.5:
+        return plane
+    half = travel / length * min(length, _LONGEST_SMEAR) / 2
+    reach = math.ceil(np.abs(half).max())
+    kernel = np.zeros((2 * reach + 1,) * 2, np.uint8)
+    cv2.polylines(
+        kernel, [fixed_point(reach + np.stack([-half, half]))], False, 1, shift=SUBPIXEL_BITS
+    )
+    kernel |= kernel[::-1, ::-1]
+    return cv2.filter2D(plane, -1, kernel / np.float32(kernel.sum()))
+
+
+def _combed(plane: Plane, travel: Doubles) -> Plane:
+    shift = min(round(abs(travel[0]) / 2), _LONGEST_SMEAR // 3)
+    if shift:
+        plane[::2, shift:] = plane[::2, :-shift]
+        plane[1::2, :-shift] = plane[1::2, shift:]
+    return plane

@@ -1,0 +1,106 @@
+"""Draws an instrument's metal wrist and jaws."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from toolseg_ros.arrays import Rgb
+from toolseg_ros.robot.camera import Camera
+from toolseg_ros.robot.instrument import SUBPIXEL_BITS, Skeleton, fixed_point
+from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
+from toolseg_ros.simulation.painting import Bytes, blurred, bounds, paste, to_bytes
+from toolseg_ros.simulation.wrist_mesh import JAW_SHAPES, Finish, wrist_mesh
+
+# One channel holds a face's material, so that smoothing blends it: an accent, then black to steel.
+_ACCENT, _BLACK, _STEEL = 0, 50, 255
+_SPHERE = 64
+_GOLD, _IVORY = np.array([255.0, 180, 70]), np.array([255.0, 245, 215])
+
+
+class Wrist:
+    """A mesh whose faces are drawn as normals, smoothed, and looked up in a mirror ball."""
+
+    def __init__(self, rng: Generator, ambient: Doubles, varied: bool) -> None:
+        """`ambient` is the backdrop's colour, which the metal reflects at grazing angles."""
+        shapes = list(JAW_SHAPES)
+        usual = ["needle driver", "needle driver", "fenestrated forceps"]
+        self.jaws = str(rng.choice(shapes + usual if varied else usual + shapes[4:6]))
+        self.mesh = wrist_mesh(self.jaws)
+        self._tones = _face_tones(rng, varied)[self.mesh.finishes]
+        scuffed = (self._tones > _BLACK) & (rng.random(len(self._tones)) < 0.15)
+        self._tones[scuffed] = (self._tones[scuffed] + _BLACK) / 2
+        accent = any_colour(rng) if varied and rng.random() < 0.3 else rng.choice([_GOLD, _IVORY])
+        stops = np.stack([accent, np.full(3, 22), np.full(3, 255)], axis=1)
+        palette = [np.interp(np.arange(256), (_ACCENT, _BLACK, _STEEL), row) for row in stops]
+        self._palette = np.stack(palette, axis=1).astype(np.uint8)[:, None]
+        self._ball = _mirror_ball(rng, ambient, varied)
+        self._dents = rng.normal(0, 0.1, self.mesh.normals.shape)
+
+    def pose(self, skeleton: Skeleton) -> tuple[Doubles, Doubles]:
+        """Return the faces' corners and normals in the camera frame."""
+        corners, normals = np.empty_like(self.mesh.corners), np.empty_like(self.mesh.normals)
+        for link, faces in zip(skeleton.links, self.mesh.links, strict=True):
+            flat = self.mesh.corners[faces].reshape(-1, 3) @ link[:3, :3].T + link[:3, 3]
+            corners[faces] = flat.reshape(-1, 4, 3)
+            normals[faces] = self.mesh.normals[faces] @ link[:3, :3].T
+        return corners, normals
+
+    def draw(
+        self, colour: Rgb, coverage: Bytes, camera: Camera, corners: Doubles, normals: Doubles
+    ) -> None:
+        """Add the posed wrist to a layer: its colour, premultiplied by its coverage."""
+        centres = (corners[:, 0] + corners[:, 2]) / 2
+        distances = np.sqrt(np.einsum("ij,ij->i", centres, centres))
+        order = np.flatnonzero(np.einsum("ij,ij->i", centres, normals) < 0)
+        order = order[np.argsort(-distances[order])]
+        pixels = camera.project(corners[order])
+        corner, size, box = bounds(pixels.reshape(-1, 2), camera.size, 2)
+        if min(size) == 0:
+            return
+        millimetre = camera.fx * 0.001 / distances.mean()
+        zoom = 3 if millimetre < 2 else 2
+        # Adding the ray's direction centres the ball on the line of sight, and so on the lamp.
+        facing = (normals + self._dents + centres / distances[:, None])[order, :2]
+        values = np.full((len(order), 4), 255.0)
+        values[:, :2], values[:, 2] = 127.5 + 120 * facing.clip(-1, 1), self._tones[order]
+        canvas = np.zeros((size[1] * zoom, size[0] * zoom, 4), np.uint8)
+        outlines = fixed_point((pixels - corner + 0.5) * zoom - 0.5)
+        for outline, value in zip(outlines, values.tolist(), strict=True):
+            cv2.fillConvexPoly(canvas, outline, value, cv2.LINE_8, SUBPIXEL_BITS)
+
+        sharp = cv2.resize(canvas, size, interpolation=cv2.INTER_AREA)
+        *_, tone, opacity = cv2.split(sharp)
+        x, y, _, weight = cv2.split(blurred(sharp, 0.3 * millimetre))
+        place = [cv2.divide(v, cv2.max(weight, 1), scale=_SPHERE, dtype=cv2.CV_32F) for v in (x, y)]
+        shine = cv2.remap(self._ball, place[0], place[1], cv2.INTER_LINEAR)
+        albedo = cv2.applyColorMap(cv2.divide(tone, opacity, scale=255), self._palette)
+        glint = cv2.subtract(shine, (190, 190, 190, 0))
+        metal = cv2.add(cv2.multiply(shine, albedo, scale=1 / 235), glint)
+        paste(colour[box], np.asarray(metal), np.asarray(opacity))
+        cv2.add(coverage[box], opacity, dst=coverage[box])
+
+
+def _face_tones(rng: Generator, varied: bool) -> Doubles:
+    tones = rng.uniform(205, _STEEL, len(Finish))
+    tones[[Finish.PULLEY, Finish.PIN]] = rng.uniform(_BLACK, 170, 2)
+    tones[Finish.HUB] = rng.choice([_ACCENT, 90, 200, 230])
+    if varied and rng.random() < 0.3:  # Cautery instruments have a dark, insulated wrist.
+        tones[[Finish.COLLAR, Finish.CLEVIS]] = rng.uniform(_BLACK, 120, 2)
+        tones[Finish.PIN] = _STEEL
+    if varied and rng.random() < 0.3:
+        tones[Finish.JAW] = rng.uniform(80, 190)
+    return tones
+
+
+def _mirror_ball(rng: Generator, ambient: Doubles, varied: bool) -> Rgb:
+    """Return what polished steel shows for each normal: the lamp, the dark, and the backdrop."""
+    y, x = np.ogrid[-1 : 1 : _SPHERE * 1j, -1 : 1 : _SPHERE * 1j]  # type: ignore[misc]
+    slope = np.minimum(x * x + y * y, 1)
+    level = log_uniform(rng, 0.14, 0.75) if varied else rng.uniform(0.42, 0.6)
+    patches = smooth_noise(rng, (_SPHERE, _SPHERE), rng.uniform(7, 16))
+    body = level * (1.15 - 0.85 * slope) * np.exp(rng.uniform(0.15, 0.5) * patches)
+    lamp = np.exp(-slope / rng.uniform(0.02, 0.14)) + 2.5 * np.maximum(patches - 1.2, 0)
+    grey = body + rng.uniform(0.4, 1.0) * lamp
+    reflected = rng.uniform(0.1, 0.5) * slope[..., None] * ambient / 255
+    return to_bytes(grey[..., None] * rng.uniform(0.95, 1.05, 3) + reflected)
