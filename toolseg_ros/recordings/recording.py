@@ -4,10 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
+from toolseg_ros.recordings.survey import Survey
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.layout import JointLayout
+
+Eye: TypeAlias = Literal["left", "right"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class ReadOptions:
     """A mask topic or a folder of masks. None looks in the usual places."""
     video_delay: float | None = None
     """Seconds by which a picture is older than its stamp. None: as the recording says, or 0."""
-    side_by_side: Literal["left", "right"] | None = None
+    side_by_side: Eye | None = None
     """The half to take from pictures that hold both eyes."""
 
 
@@ -37,6 +40,11 @@ class Recording(ABC):
         return self.path.resolve().name
 
     @property
+    def rate(self) -> float | None:
+        """Frames a second, or None where the recording does not say."""
+        return None
+
+    @property
     @abstractmethod
     def frame_count(self) -> int:
         """How many frames to expect; damaged ones may make it fewer."""
@@ -45,6 +53,11 @@ class Recording(ABC):
     @abstractmethod
     def label_count(self) -> int:
         """How many labels to expect."""
+
+    @property
+    def label_source(self) -> str | None:
+        """The topic or the folder that the labels come from."""
+        return None
 
     @property
     @abstractmethod
@@ -58,3 +71,7 @@ class Recording(ABC):
     @abstractmethod
     def frames(self, layout: JointLayout) -> Iterator[Frame]:
         """Yield the frames in order, with joints in `layout` and NaN for what is absent."""
+
+    def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
+        """Yield the frames, which may be none, while showing `survey` every timed stream."""
+        return self.frames(self.layout) if self.frame_count else iter(())

@@ -1,0 +1,78 @@
+"""The last step of every reader: from a decoded picture to a Frame, with a count of the damage."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from toolseg_ros.arrays import Joints, Mask, Rgb
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.recordings.recording import Eye
+from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.images import split_eyes
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+class Assembly:
+    """Makes the frames of one pass over a recording."""
+
+    def __init__(self, recording: str, half: Eye | None) -> None:
+        self._recording = recording
+        self._half = half
+        self._shape: tuple[int, ...] | None = None
+        self._skipped: Counter[str] = Counter()
+        self._first_fault: dict[str, str] = {}
+
+    def attempt(self, kind: str, name: str, decode: Callable[[], T]) -> T | None:
+        """Run `decode`. If it fails, count one unreadable `kind` of thing and return None."""
+        try:
+            return decode()
+        except (ToolsegError, OSError) as fault:
+            self.skip(kind, name, fault)
+            return None
+
+    def skip(self, kind: str, name: str, fault: Exception) -> None:
+        """Count one unreadable thing, such as an image or a label."""
+        self._skipped[kind] += 1
+        self._first_fault.setdefault(kind, f"{name}: {fault}")
+
+    def frame(
+        self, name: str, rgb: Rgb, joints: Joints, label: Mask | None, after_seam: bool = False
+    ) -> Frame:
+        """Take the chosen eye. A window starts at the first frame, a seam or a new size."""
+        starts_window = after_seam or rgb.shape != self._shape
+        self._shape = rgb.shape
+        if self._half is not None:
+            if label is not None and _shows_both_eyes(label, rgb):
+                label = take_half(label, self._half)
+            rgb = take_half(rgb, self._half)
+        return Frame(name, rgb, joints, starts_window, label)
+
+    def finish(self) -> None:
+        """Warn of what was skipped, and fail if that was everything."""
+        if self._shape is None:
+            cause = f" ({self._first_fault['image']})" if "image" in self._first_fault else ""
+            raise ToolsegError(f"{self._recording} has no readable frame{cause}")
+        for kind, count in self._skipped.items():
+            logger.warning(
+                f"{self._recording}: skipped {count} unreadable {kind}{'s' * (count > 1)} "
+                f"({self._first_fault[kind]})"
+            )
+
+
+def take_half(picture: Rgb, half: Eye | None) -> Rgb:
+    """Return one half of a side-by-side picture or mask, or all of it for None."""
+    if half is None:
+        return picture
+    left, right = split_eyes(picture)
+    return np.ascontiguousarray(left if half == "left" else right)
+
+
+def _shows_both_eyes(label: Mask, both: Rgb) -> bool:
+    # A label may have any resolution, but one eye's is half as wide for its height as the pair.
+    return bool(label.shape[1] / label.shape[0] > 0.75 * both.shape[1] / both.shape[0])

@@ -1,0 +1,138 @@
+"""A ROS bag, replayed in arrival order through the synchroniser that the node uses."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.recordings.assembly import Assembly
+from toolseg_ros.recordings.bag_joints import arrivals, topic_layout
+from toolseg_ros.recordings.bag_labels import find_labels
+from toolseg_ros.recordings.mask_folder import MaskFolder
+from toolseg_ros.recordings.mask_topic import MaskTopic
+from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.stamp_names import StampNames
+from toolseg_ros.recordings.storage.bag_file import BagMessage
+from toolseg_ros.recordings.storage.messages import deserialise, find_image_topic, image_topics
+from toolseg_ros.recordings.storage.reader import BagReader
+from toolseg_ros.recordings.survey import StreamStats, Survey
+from toolseg_ros.stream.aligner import Aligner
+from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.images import decode_image
+from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.stamps import stamp_ns
+from toolseg_ros.stream.topics import camera_topics, choose_camera, joint_topics, label_topics
+
+
+class BagRecording(Recording):
+    """Frames are named by header stamp. A bag with no camera opens, but has no frames to give."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        self._bag = BagReader(path)
+        self.topics = self._bag.types
+        """The type of each topic that has messages."""
+
+    @cached_property
+    def camera(self) -> str:
+        """The topic that the frames come from."""
+        typed = self.options.image_topic
+        if typed is None:
+            try:
+                return choose_camera(self.topics)
+            except ToolsegError as fault:
+                hint = " with --image" if camera_topics(self.topics) else ""
+                raise ToolsegError(f"{self.path}: {fault}{hint}") from None
+        if topic := find_image_topic(self.topics, typed):
+            return topic
+        choices = ", ".join(image_topics(self.topics)) or "none"
+        raise ToolsegError(f"{self.path} has no images on {typed}; its image topics: {choices}")
+
+    @cached_property
+    def rate(self) -> float | None:
+        stats, assembly = StreamStats(), Assembly(str(self.path), None)
+        for message in islice(self._bag.messages([self.camera]), 30):
+            if msg := assembly.attempt("image", self.camera, partial(deserialise, message)):
+                stats.add(stamp_ns(msg.header), message.arrival_ns)
+        return stats.rate
+
+    @property
+    def frame_count(self) -> int:
+        return self._bag.counts[self.camera]
+
+    @property
+    def label_count(self) -> int:
+        labels = self._labels
+        return self._bag.counts[labels] if isinstance(labels, str) else len(labels)
+
+    @property
+    def label_source(self) -> str | None:
+        return self._labels if isinstance(self._labels, str) else self._labels.source
+
+    @property
+    def layout(self) -> JointLayout:
+        return topic_layout(self._bag)
+
+    def files(self) -> list[Path]:
+        masks = [] if isinstance(self._labels, str) else self._labels.paths.values()
+        return [*self._bag.parts, *masks]
+
+    def frames(self, layout: JointLayout) -> Iterator[Frame]:
+        return self._read(layout, None)
+
+    def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
+        try:
+            self.camera  # noqa: B018
+        except ToolsegError:
+            # With no camera to choose, the topics are still worth seeing.
+            for _ in arrivals(self._bag, None, Assembly(str(self.path), None), survey):
+                pass
+        else:
+            yield from self._read(self.layout, survey)
+
+    def messages(self) -> Iterator[BagMessage]:
+        """Yield camera images, labels and measured joints for replay: never a command topic."""
+        topics = {
+            *camera_topics(self.topics),
+            *label_topics(self.topics),
+            *joint_topics(self.topics),
+        }
+        for typed in filter(None, (self.options.image_topic, self.options.labels)):
+            topics.add(find_image_topic(self.topics, typed) or "")
+        return self._bag.messages(topics & self.topics.keys())
+
+    @cached_property
+    def _labels(self) -> MaskFolder | str:
+        return find_labels(self.path, self._bag, self.camera, self.options.labels)
+
+    def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:
+        aligner = Aligner(layout, self.options.video_delay or 0.0)
+        assembly, names = Assembly(str(self.path), self.options.side_by_side), StampNames()
+        with tempfile.TemporaryFile() as spool:
+            labels = self._labels
+            masks = (
+                MaskTopic(self._bag, labels, self.camera, spool)
+                if isinstance(labels, str)
+                else labels
+            )
+            for message, msg in arrivals(self._bag, self.camera, assembly, survey):
+                if message.topic != self.camera:
+                    aligner.add_joints(message.topic, msg, message.arrival_ns)
+                    continue
+                stamp = stamp_ns(msg.header)
+                name = names.name(stamp)
+                label = assembly.attempt("label", name, partial(masks.read, name))
+                rgb = assembly.attempt("image", name, partial(decode_image, msg))
+                if rgb is not None:
+                    joints, after_seam = aligner.align(stamp, message.arrival_ns)
+                    frame = assembly.frame(name, rgb, joints, label, after_seam)
+                    if survey:
+                        survey.add_picture(self.camera, stamp, rgb)
+                    yield frame
+            assembly.finish()
+            if isinstance(masks, MaskTopic):
+                masks.report_strays()
+            else:
+                masks.only(names.given())

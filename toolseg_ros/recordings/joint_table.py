@@ -1,0 +1,45 @@
+"""Joint values that come ready aligned, one row a frame."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+
+from toolseg_ros.arrays import Floats, Joints
+from toolseg_ros.recordings.listing import frame_key
+from toolseg_ros.stream.aligner import Aligner
+from toolseg_ros.stream.layout import JointLayout
+
+
+@dataclass(frozen=True)
+class JointTable:
+    """Rows by `frame_key`. The default table has no channel and no row."""
+
+    layout: JointLayout = field(default_factory=lambda: JointLayout(()))
+    rows: dict[str, Floats] = field(default_factory=dict)
+
+    def joints(self, name: str, layout: JointLayout) -> Joints:
+        """Return the values for the frame `name` in `layout`, with NaN for what is absent."""
+        row = self.rows.get(frame_key(name))
+        values = {} if row is None else dict(zip(self.layout.channels, row, strict=True))
+        sources = _sources(self.layout.arms, layout)
+        return np.array([values.get(channel, np.nan) for channel in sources], np.float32)
+
+
+@cache
+def _sources(present: tuple[str, ...], layout: JointLayout) -> list[str]:
+    """Name the channel that fills each of `layout`'s: its own, or that of a PSM that stands in.
+
+    The Aligner decides, as it would live. Each PSM reports its own place in `present` as its
+    joint values, and so shows where it ends up.
+    """
+    aligner = Aligner(JointLayout(tuple(f"{arm}/yaw" for arm in layout.arms)))
+    header = SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=1))
+    for place, arm in enumerate(present):
+        state = SimpleNamespace(header=header, name=["yaw"], position=[place], velocity=[])
+        aligner.add_joints(f"/{arm}/measured_js", state, 1)
+    places = zip(layout.arms, aligner.align(1, 1).joints, strict=True)
+    source = {arm: arm if np.isnan(place) else present[int(place)] for arm, place in places}
+    parts = (channel.partition("/") for channel in layout.channels)
+    return [f"{source[arm]}/{joint}" for arm, _, joint in parts]

@@ -1,0 +1,75 @@
+"""Labels kept as a topic of the bag."""
+
+import logging
+import os
+from collections.abc import Iterator
+from typing import IO
+
+import zstandard
+
+from toolseg_ros.arrays import Mask
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.recordings.listing import some
+from toolseg_ros.recordings.stamp_names import StampNames
+from toolseg_ros.recordings.storage.bag_file import BagMessage
+from toolseg_ros.recordings.storage.messages import deserialise
+from toolseg_ros.recordings.storage.reader import BagReader
+from toolseg_ros.stream.images import decode_mask
+from toolseg_ros.stream.stamps import stamp_ns
+
+logger = logging.getLogger(__name__)
+
+
+class MaskTopic:
+    """Finds each frame's mask by header stamp, however early or late it arrived.
+
+    It reads the topic on its own, as far as it must. The masks that it passes on the way wait,
+    compressed, in the temporary file `spool`.
+    """
+
+    def __init__(self, bag: BagReader, topic: str, camera: str, spool: IO[bytes]) -> None:
+        self._topic = topic
+        self._type = bag.types[topic]
+        self._count = bag.counts[topic]
+        # Without stamps only the order is left, and that says nothing once a mask is missing.
+        self._trust_order = self._count == bag.counts[camera]
+        self._unread = self._named(bag.messages([topic]))
+        self._spool = spool
+        self._waiting: dict[str, tuple[int, int]] = {}
+        self._strays: list[str] = []
+
+    def read(self, name: str) -> Mask | None:
+        """Decode the mask of the frame `name`, if it has one. Ask once for each frame."""
+        if name in self._waiting:
+            offset, length = self._waiting.pop(name)
+            self._spool.seek(offset)
+            data = zstandard.decompress(self._spool.read(length))
+            return decode_mask(deserialise(BagMessage(self._topic, self._type, 0, data)))
+        for other, message in self._unread:
+            if other == name:
+                return decode_mask(deserialise(message))
+            offset = self._spool.seek(0, os.SEEK_END)
+            self._waiting[other] = offset, self._spool.write(zstandard.compress(message.data, 1))
+        return None
+
+    def report_strays(self) -> None:
+        """Warn of the masks that no frame asked for."""
+        unread = [name for name, _ in self._unread]
+        if strays := [*self._waiting, *unread, *self._strays]:
+            logger.warning(
+                f"{len(strays)} of {self._count} masks on {self._topic} match no frame's stamp "
+                f"({some(strays)})"
+            )
+
+    def _named(self, messages: Iterator[BagMessage]) -> Iterator[tuple[str, BagMessage]]:
+        names = StampNames()
+        for message in messages:
+            try:
+                stamp = stamp_ns(deserialise(message).header)
+            except ToolsegError:
+                self._strays.append("unreadable")
+                continue
+            if stamp or self._trust_order:
+                yield names.name(stamp), message
+            else:
+                self._strays.append("stamp 0")

@@ -1,0 +1,96 @@
+"""Telling what kind of recording a path holds. Only that kind's libraries get imported."""
+
+import shlex
+from pathlib import Path
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.recordings.folder import JOINT_FILES, FolderRecording
+from toolseg_ros.recordings.listing import (
+    BAG_SUFFIXES,
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    entries,
+    files_in,
+    has_suffix,
+    is_recording,
+    some,
+)
+from toolseg_ros.recordings.mask_folder import LABEL_FOLDERS
+from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.session_index import described_videos, has_sidecar
+from toolseg_ros.recordings.storage.parts import is_one_bag
+
+_EXPECTED = "expected a ROS bag, a video, a dvrk_data session or a folder of images"
+_DEFAULTS = ReadOptions()
+
+
+def open_recording(path: Path | str, options: ReadOptions = _DEFAULTS) -> Recording:
+    """Open a bag, a video, a dvrk_data session or a folder of images."""
+    path = Path(path)
+    if not path.exists():
+        raise ToolsegError(f"{path} does not exist")
+    if path.name in ("metadata.yaml", "index.json"):
+        path = path.parent
+    return _open_folder(path, options) if path.is_dir() else _open_file(path, options)
+
+
+def _open_file(path: Path, options: ReadOptions) -> Recording:
+    if has_suffix(path, BAG_SUFFIXES):
+        return _open_bag(path, options)
+    if has_suffix(path, VIDEO_SUFFIXES):
+        return _open_session(path, options) if has_sidecar(path) else _open_video(path, options)
+    if has_suffix(path, IMAGE_SUFFIXES):
+        raise ToolsegError(f"{path} is a single image: name the folder that holds it")
+    raise ToolsegError(f"{path} is not a recording: {_EXPECTED}")
+
+
+def _open_folder(path: Path, options: ReadOptions) -> Recording:
+    if files_in(path / "images", IMAGE_SUFFIXES):
+        return FolderRecording(path, options)
+    if described_videos(path):
+        return _open_session(path, options)
+    if is_one_bag(path):
+        return _open_bag(path, options)
+    inner = [entry for entry in entries(path) if is_recording(entry)]
+    # A plot or a screenshot among recordings does not make their folder a recording.
+    if len(files_in(path, IMAGE_SUFFIXES)) > len(inner):
+        return FolderRecording(path, options)
+    if any((path / name).exists() for name in JOINT_FILES):
+        return FolderRecording(path, options)
+    if len(inner) == 1:
+        return open_recording(inner[0], options)
+    raise ToolsegError(_why_not(path, inner))
+
+
+def _why_not(folder: Path, inner: list[Path]) -> str:
+    inner = inner or [
+        entry
+        for entry in entries(folder)
+        if entry.name not in LABEL_FOLDERS and files_in(entry, IMAGE_SUFFIXES)
+    ]
+    if not inner:
+        return f"{folder} holds no recording: {_EXPECTED}"
+    if len(inner) == 1:
+        return f"{folder} is not itself a recording: did you mean {shlex.quote(str(inner[0]))}?"
+    return (
+        f"{folder} holds {len(inner)} recordings ({some([entry.name for entry in inner])}): "
+        f"name one, or all with {shlex.quote(str(folder))}/*"
+    )
+
+
+def _open_bag(path: Path, options: ReadOptions) -> Recording:
+    from toolseg_ros.recordings.bag import BagRecording
+
+    return BagRecording(path, options)
+
+
+def _open_video(path: Path, options: ReadOptions) -> Recording:
+    from toolseg_ros.recordings.video import VideoRecording
+
+    return VideoRecording(path, options)
+
+
+def _open_session(path: Path, options: ReadOptions) -> Recording:
+    from toolseg_ros.recordings.session import SessionRecording
+
+    return SessionRecording(path, options)

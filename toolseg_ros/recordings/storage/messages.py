@@ -1,0 +1,49 @@
+"""Serialised images and joint states. No other type is ever decoded, so none need be known."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.recordings.storage.bag_file import BagMessage
+from toolseg_ros.stream.messages import Message
+from toolseg_ros.stream.topics import COMPRESSED_IMAGE, IMAGE, JOINT_STATE
+
+IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
+DECODED_TYPES = (*IMAGE_TYPES, JOINT_STATE)
+
+
+@cache
+def _typestore() -> Typestore:
+    # These three types are the same in every ROS 2 distribution.
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def image_topics(topics: Mapping[str, str]) -> list[str]:
+    """List the topics that hold pictures or masks. `topics` maps names to types."""
+    return sorted(topic for topic, type_name in topics.items() if type_name in IMAGE_TYPES)
+
+
+def find_image_topic(topics: Mapping[str, str], typed: str) -> str | None:
+    """Return the image topic that a user typed, with or without its leading slash."""
+    return next((t for t in image_topics(topics) if t.strip("/") == typed.strip("/")), None)
+
+
+def deserialise(message: BagMessage) -> Message:
+    """Return the message as an object with ROS's field names. Pixels are not copied."""
+    try:
+        return _typestore().deserialize_cdr(message.data, message.type)
+    except Exception as fault:  # Generated code, which fails in whatever way the bytes lead it to.
+        raise ToolsegError(f"the bytes are not a whole {message.type}") from fault
+
+
+def ros1_to_cdr(data: bytes, type_name: str) -> bytes:
+    """Convert an image or a joint state. Other types, and malformed messages, come out empty."""
+    if type_name not in DECODED_TYPES:
+        return b""
+    try:
+        return bytes(_typestore().ros1_to_cdr(data, type_name))
+    except Exception:
+        return b""

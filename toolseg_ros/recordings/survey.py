@@ -1,0 +1,114 @@
+"""Rates, gaps and sizes of a rig's streams, gathered message by message, live or recorded."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from toolseg_ros.arrays import Rgb, Size
+from toolseg_ros.recordings.delay import DelayEstimator
+from toolseg_ros.stream.joint_names import channel_values
+from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.messages import Message
+from toolseg_ros.stream.stamps import stamp_ns
+from toolseg_ros.stream.topics import IMAGE, joint_source
+
+GAP = 1.8
+"""An interval this many times the usual one is a gap: at least one message is missing."""
+
+
+@dataclass
+class StreamStats:
+    """The timing of one stream, by its stamps where it has them and by arrival where not."""
+
+    type: str = ""
+    count: int = 0
+    zero_stamps: int = 0
+    repeated_stamps: int = 0
+    backward_stamps: int = 0
+    sizes: Counter[Size] = field(default_factory=Counter)
+    _intervals: Counter[float] = field(default_factory=Counter)
+    _last: tuple[int | None, int] | None = None
+
+    def add(self, stamp_ns: int | None, arrival_ns: int) -> None:
+        """Count a message. `stamp_ns` is None for one that has no header, or was not decoded."""
+        self.count += 1
+        self.zero_stamps += stamp_ns == 0
+        if self._last is not None:
+            last_stamp, last_arrival = self._last
+            interval = arrival_ns - last_arrival
+            if stamp_ns and last_stamp:
+                self.repeated_stamps += stamp_ns == last_stamp
+                self.backward_stamps += stamp_ns < last_stamp
+                interval = stamp_ns - last_stamp if stamp_ns > last_stamp else interval
+            if interval > 0:
+                # Four digits keep the histogram small, however long the stream runs.
+                self._intervals[float(f"{interval / 1e9:.4g}")] += 1
+        self._last = stamp_ns, arrival_ns
+
+    @property
+    def rate(self) -> float | None:
+        """Messages a second between the gaps, or None before there are two."""
+        steady = self._intervals - self._gaps()
+        seconds = sum(interval * count for interval, count in steady.items())
+        return steady.total() / seconds if seconds else None
+
+    @property
+    def gaps(self) -> int:
+        """How often one or more messages were missing."""
+        return self._gaps().total()
+
+    @property
+    def longest_gap(self) -> float:
+        """Seconds, or 0 if there was none."""
+        return max(self._gaps(), default=0.0)
+
+    def _gaps(self) -> Counter[float]:
+        # The usual interval is the upper quartile, which messages sent in bursts do not pull down.
+        shorter = 0
+        for usual in sorted(self._intervals):
+            shorter += self._intervals[usual]
+            if shorter >= 0.75 * (self._intervals.total() - 1):
+                return Counter({i: n for i, n in self._intervals.items() if i > GAP * usual})
+        return Counter()
+
+
+class Survey:
+    """Every stream's statistics, the joints that were seen, and the video delay."""
+
+    def __init__(self) -> None:
+        self.streams: dict[str, StreamStats] = {}
+        self.delay = DelayEstimator()
+        self._channels: set[str] = set()
+
+    @property
+    def layout(self) -> JointLayout:
+        """The joint positions for which a value was seen."""
+        return usual_order(self._channels)
+
+    def add_message(self, topic: str, type_name: str, arrival_ns: int, msg: Message = None) -> None:
+        """Count a message from rclpy or rosbags. Without `msg`, only its arrival counts."""
+        stream = self.streams.setdefault(topic, StreamStats(type_name))
+        stamp = stamp_ns(msg.header) if hasattr(msg, "header") else None
+        stream.add(stamp, arrival_ns)
+        if type_name == IMAGE and msg is not None:
+            stream.sizes[msg.width, msg.height] += 1
+        if stamp and joint_source(topic):
+            values = channel_values(topic, msg)
+            positions = {name: value for name, value in values.items() if name.count("/") == 1}
+            self._channels.update(positions)
+            self.delay.add_joints(stamp, positions)
+
+    def add_picture(self, topic: str, stamp_ns: int, rgb: Rgb) -> None:
+        """Look at a decoded picture of the one chosen camera, after `add_message` counted it."""
+        stream = self.streams[topic]
+        if stream.type != IMAGE:
+            stream.sizes[rgb.shape[1], rgb.shape[0]] += 1
+        self.delay.add_picture(stamp_ns, rgb)
+
+
+def usual_order(channels: Collection[str]) -> JointLayout:
+    """Lay out these positions as the default layout does: each PSM with its jaw, then the ECM."""
+    arms = sorted(
+        {name.partition("/")[0] for name in channels}, key=lambda arm: (arm == "ECM", arm)
+    )
+    return JointLayout(tuple(c for c in JointLayout.of_arms(*arms).channels if c in channels))

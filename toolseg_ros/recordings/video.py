@@ -1,0 +1,119 @@
+"""Recordings whose pictures are in video files."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from heapq import merge
+from pathlib import Path
+from typing import NamedTuple
+
+from toolseg_ros.arrays import Rgb
+from toolseg_ros.recordings.assembly import Assembly
+from toolseg_ros.recordings.listing import entries, is_recording
+from toolseg_ros.recordings.mask_folder import MaskFolder, named_after
+from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.survey import StreamStats, Survey
+from toolseg_ros.recordings.video_file import VideoFile
+from toolseg_ros.stream.aligner import Aligner
+from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.messages import Message
+from toolseg_ros.stream.stamps import SECOND
+
+
+class JointMessage(NamedTuple):
+    """A JointState that was recorded beside the video."""
+
+    arrival_ns: int
+    topic: str
+    msg: Message
+
+
+class _Picture(NamedTuple):
+    arrival_ns: int
+    stamp_ns: int
+    name: str
+    rgb: Rgb
+
+
+class VideoRecording(Recording):
+    """Frames are named by number, from 0, counting on through `videos`."""
+
+    def __init__(self, path: Path, options: ReadOptions, videos: Sequence[Path] = ()) -> None:
+        super().__init__(path, options)
+        self._videos = [VideoFile(video) for video in videos or [path]]
+        masks = MaskFolder.find(options.labels, self._label_folders())
+        self._masks = masks.only(map(str, range(self.frame_count)))
+
+    @property
+    def rate(self) -> float | None:
+        return self._videos[0].rate
+
+    @property
+    def frame_count(self) -> int:
+        return sum(map(len, self._videos))
+
+    @property
+    def label_count(self) -> int:
+        return len(self._masks)
+
+    @property
+    def label_source(self) -> str | None:
+        return self._masks.source
+
+    @property
+    def layout(self) -> JointLayout:
+        return JointLayout(())
+
+    def files(self) -> list[Path]:
+        return [*(video.path for video in self._videos), *self._masks.paths.values()]
+
+    def frames(self, layout: JointLayout) -> Iterator[Frame]:
+        return self._read(layout, None)
+
+    def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
+        return self._read(self.layout, survey)
+
+    def _label_folders(self) -> list[Path]:
+        video = self._videos[0].path.absolute()
+        # Every video has a frame 0, so a plain `ground_truth/` is only safe beside a lone one.
+        neighbours = [entry for entry in entries(video.parent) if entry != video]
+        shared = any(is_recording(entry) or entry.name == "images" for entry in neighbours)
+        return [*named_after(video), *([] if shared else [video.parent / "ground_truth"])]
+
+    def _times(self, video: VideoFile) -> dict[int, tuple[int, int]]:
+        """Map frame number to stamp and arrival. They begin at one second, since 0 means none."""
+        return {n: (SECOND + time, SECOND + time) for n, time in enumerate(video.times_ns.tolist())}
+
+    def _joints(self, assembly: Assembly, survey: Survey | None) -> Iterator[JointMessage]:
+        return iter(())
+
+    def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:
+        aligner = Aligner(layout, self.options.video_delay or 0.0)
+        assembly = Assembly(str(self.path), self.options.side_by_side)
+        source = self._videos[0].path.name
+        streams = self._joints(assembly, survey), self._pictures(assembly)
+        for item in merge(*streams, key=lambda item: item.arrival_ns):
+            if isinstance(item, JointMessage):
+                aligner.add_joints(item.topic, item.msg, item.arrival_ns)
+                continue
+            if survey:
+                survey.streams.setdefault(source, StreamStats("video")).add(
+                    item.stamp_ns, item.arrival_ns
+                )
+                survey.add_picture(source, item.stamp_ns, item.rgb)
+            joints, after_seam = aligner.align(item.stamp_ns, item.arrival_ns)
+            label = assembly.attempt("label", item.name, partial(self._masks.read, item.name))
+            yield assembly.frame(item.name, item.rgb, joints, label, after_seam)
+        assembly.finish()
+
+    def _pictures(self, assembly: Assembly) -> Iterator[_Picture]:
+        first, arrival = 0, 0
+        for video in self._videos:
+            times = self._times(video)
+            for number, rgb in video.pictures(partial(assembly.skip, "image", video.path.name)):
+                stamp, arrival = times.get(number) or (
+                    0,
+                    arrival + round(SECOND / (video.rate or 30)),
+                )
+                yield _Picture(arrival, stamp, str(first + number), rgb)
+            first += len(video)
