@@ -79,7 +79,11 @@ def _add_slab(rng: Generator, painting: Rgb, size: Size) -> None:
         rng.uniform(0.2, 0.8),
     )
     sides = cv2.convexHull(np.vstack([outline, outline + drop]).astype(np.float32))[:, 0]
-    fill(painting, sides.astype(float), np.array(cv2.mean(top)[:3]) * rng.uniform(0.35, 0.85))
+    fill(
+        painting,
+        outline + drop if rounded else sides.astype(float),
+        np.array(cv2.mean(top)[:3]) * rng.uniform(0.35, 0.85),
+    )
     opacity = np.zeros(extent[::-1], np.uint8)
     fill(opacity, outline - corner, np.array([255]))
     paste(painting[box], top, opacity)

@@ -10,6 +10,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from toolseg_ros.arrays import Size
+from toolseg_ros.errors import ToolsegError
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
 from toolseg_ros.robot.camera import Camera
@@ -51,6 +52,8 @@ def write_bag(
     varied: bool = False,
 ) -> None:
     """Write a bag folder. Pictures and masks are `video_delay` seconds older than their stamps."""
+    if not 0 <= video_delay <= 1:
+        raise ToolsegError(f"the video delay must be 0 to 1 seconds, not {video_delay}")
     scene = Scene(seed, size, varied)
     span = (-video_delay - _JOINT_LEAD, (frames - 1) / FRAME_RATE + _JOINT_LEAD)
     streams = [_joint_records(scene, seed, topic, span) for topic in _JOINT_TOPICS]
@@ -60,6 +63,7 @@ def write_bag(
         staged(Path(path)) as draft,
         Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP) as writer,
     ):
+        writer.set_custom_data("simulated_by", f"toolseg, seed {seed}")
         connections = {}
         for arrival_ns, topic, message in heapq.merge(*streams, key=lambda r: r.arrival_ns):
             kind = message.__msgtype__

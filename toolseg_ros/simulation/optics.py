@@ -4,24 +4,31 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from toolseg_ros.arrays import Rgb, Size
+from toolseg_ros.arrays import Floats, Rgb, Size
+from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.simulation.chance import log_uniform, smooth_noise, white_noise
 from toolseg_ros.simulation.painting import blurred, spread, tinted
 
 _UNIT_GAIN = 128
-_GRID = 48
+_GRID = 64
+_BLIND = 0.1
 
 
 class Optics:
     """Uneven light, vignetting, white balance, blur and noise: all that is fixed to the camera."""
 
-    def __init__(self, rng: Generator, size: Size, varied: bool) -> None:
+    def __init__(self, rng: Generator, size: Size, ambient: Doubles, varied: bool) -> None:
+        """`ambient` is the backdrop's colour, to which the camera partly adapts."""
         self.exposure = (rng.random() < 0.6) * rng.uniform(0, 1 / 30) if varied else 1 / 120
         """Seconds for which the shutter is open."""
         self.field_gap = 1 / 50 if varied and rng.random() < 0.15 else 0.0
         """Seconds between odd and even rows, where the video is interlaced."""
         self._size = size
-        self._gain = _gain(rng, size, varied)
+        light, stop = _light(rng, ambient, varied)
+        balance = np.exp(rng.normal(0, 0.05 * varied, 3))
+        self._gain = cv2.resize(tinted(light * stop, _UNIT_GAIN * balance), size)
+        self.blind = cv2.resize(stop, size) < _BLIND
+        """True in the corners that the scope's round field stop hides."""
         self._blur = rng.uniform(0.5, 1.3) if varied and rng.random() < 0.25 else 0.0
         self._sharpen = rng.uniform(0.4, 1.4) if varied and rng.random() < 0.25 else 0.0
         self._noise = log_uniform(rng, 0.4, 6) if varied else 1.2
@@ -38,17 +45,18 @@ class Optics:
         return np.asarray(cv2.addWeighted(frame, 1, spread(grain), 1, self._black - 128))
 
 
-def _gain(rng: Generator, size: Size, varied: bool) -> Rgb:
+def _light(rng: Generator, ambient: Doubles, varied: bool) -> tuple[Floats, Floats]:
+    """Return coarse maps of the light's strength, and of the share that passes the field stop."""
     axis = np.linspace(-1, 1, _GRID, dtype=np.float32)
-    x, y = rng.normal(0, 0.25 if varied else 0.08, 2).tolist()
+    x, y = rng.normal(0, 0.22 if varied else 0.08, 2).tolist()
     radius2 = (axis - x) ** 2 + (axis[:, None] - y) ** 2
+    stop = np.ones_like(radius2)
     if not varied:
-        light, balance = 1.12 * np.exp(-rng.uniform(0.28, 0.42) * radius2), np.ones(3)
-    else:
-        level = log_uniform(rng, 0.3, 0.8) if rng.random() < 0.2 else rng.uniform(0.85, 1.5)
-        patches = rng.uniform(0, 0.2) * smooth_noise(rng, (_GRID, _GRID), 20)
-        light = level * np.exp(patches - log_uniform(rng, 0.05, 1.6) * radius2)
-        if rng.random() < 0.2:  # The scope's round field stop leaves black corners.
-            light *= np.clip((rng.uniform(1.0, 1.9) - radius2) * rng.uniform(1.5, 8), 0.02, 1)
-        balance = np.exp(rng.normal(0, 0.06, 3))
-    return np.asarray(cv2.resize(tinted(light, _UNIT_GAIN * balance), size))
+        return 1.1 * np.exp(-rng.uniform(0.28, 0.42) * radius2), stop
+    level = log_uniform(rng, 0.3, 0.8) if rng.random() < 0.15 else rng.uniform(0.85, 1.35)
+    level *= min(130 / (float(ambient.mean()) + 1), 3) ** 0.4
+    patches = rng.uniform(0, 0.2) * smooth_noise(rng, (_GRID, _GRID), 26)
+    if rng.random() < 0.15:
+        rim = (axis - x / 3) ** 2 + (0.8 * axis[:, None] - y / 3) ** 2
+        stop = np.clip((rng.uniform(0.9, 1.5) - rim) * rng.uniform(2, 12), 0, 1)
+    return level * np.exp(patches - log_uniform(rng, 0.05, 1.5) * radius2), stop

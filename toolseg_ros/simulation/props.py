@@ -83,9 +83,10 @@ def needle(rng: Generator, picture: Rgb, place: Doubles, size: float) -> None:
 
 
 def tape(rng: Generator, picture: Rgb, place: Doubles, size: float) -> None:
-    """Draw a flat strip."""
+    """Draw a flat strip, often as black as a shaft."""
+    colour = any_colour(rng) * rng.choice([0.15, 1, 1])
     corners = _SQUARE * size * (rng.uniform(0.5, 2.2), rng.uniform(0.15, 0.45))
-    fill(picture, place + corners @ _turn(rng.uniform(0, 3.2)), any_colour(rng))
+    fill(picture, place + corners @ _turn(rng.uniform(0, 3.2)), colour)
 
 
 def gauze(rng: Generator, picture: Rgb, place: Doubles, size: float) -> None:

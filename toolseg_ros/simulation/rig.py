@@ -56,7 +56,7 @@ class Arm:
         camera = scope.camera
         size = np.array(camera.size)
         outward = np.array([math.cos(bearing), math.sin(bearing)])
-        inset = rng.uniform(0.0, 0.42) if varied else rng.uniform(0.17, 0.23)
+        inset = rng.uniform(-0.12, 0.38) if varied else rng.uniform(0.17, 0.23)
         centre = size * (0.5 + inset * outward + varied * rng.uniform(-0.14, 0.14, 2))
         wander = np.minimum(0.2 * size, _WIDEST_WANDER * camera.fx / depth)
         pixels = centre + wander * _short_and_long_steps(rng, 2)

@@ -58,7 +58,7 @@ class Scene:
         lamps = rng.choice([0, 1, 1, 1, 1, 2]) if varied else 1
         self._lamps = [Lamp(rng, self.camera, depth, varied) for _ in range(lamps)]
         self._holder = fitted[0] if varied and fitted and rng.random() < 0.3 else None
-        self._optics = Optics(rng, size, varied)
+        self._optics = Optics(rng, size, self._backdrop.colour, varied)
 
     def joints(self, seconds: float) -> Joints:
         """Return the 18 values of `DEFAULT_LAYOUT`, without rendering."""
@@ -90,6 +90,7 @@ class Scene:
             smear, comb = velocity * self._optics.exposure, velocity * self._optics.field_gap
             covered = tool.draw(picture, self.camera, posed[name], smear, comb)
             np.copyto(arms, ARMS.index(name) + 1, where=covered > 0)
+        arms[self._optics.blind] = 0
         grain = np.random.default_rng([self._seed, 3, abs(round(seconds * 1000))])
         mask = cv2.threshold(arms, 0, 255, cv2.THRESH_BINARY)[1]
         return Shot(self._optics.develop(picture, grain), np.asarray(mask), arms)

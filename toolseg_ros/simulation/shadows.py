@@ -20,13 +20,12 @@ class Lamp:
         aside = rng.normal(0, rng.choice([0.12, 0.35, 0.7]), 2) if varied else (0.06, -0.12)
         self._place = depth * np.array([*aside, -rng.uniform(0, 1) if varied else 0.0])
         self._darkness = int(255 * (rng.uniform(0.2, 0.85) if varied else 0.4))
-        blur = log_uniform(rng, 0.002, 0.025) if varied else 0.012
-        self._softness = blur * camera.size[1] / 2
-        # Seen from the lamp through this camera, the backdrop fills the same half-size picture.
-        width, height = camera.size
-        zoom = (depth - self._place[2]) / depth / 2
-        foot = camera.project(np.array([*self._place[:2], depth])) / 2
-        self._camera = Camera((width // 2, height // 2), camera.fx * zoom, camera.fy * zoom, *foot)
+        blur = log_uniform(rng, 0.003, 0.03) if varied else 0.012
+        self._softness = blur * camera.size[1]
+        # Seen from the lamp through this camera, the backdrop fills the same picture.
+        zoom = (depth - self._place[2]) / depth
+        foot = camera.project(np.array([*self._place[:2], depth]))
+        self._camera = Camera(camera.size, camera.fx * zoom, camera.fy * zoom, *foot)
 
     def cast(self, picture: Rgb, tools: list[PosedTool]) -> None:
         """Darken the picture in place."""
@@ -38,5 +37,4 @@ class Lamp:
             for shape in (fixed_point(shaft), *(wrist[part] for part in tool.parts)):
                 hull = cv2.convexHull(shape)
                 cv2.fillConvexPoly(shadow, hull, self._darkness, cv2.LINE_8, SUBPIXEL_BITS)
-        soft = cv2.resize(blurred(shadow, max(self._softness, 0.6)), picture.shape[1::-1])
-        darken(picture, np.asarray(soft))
+        darken(picture, blurred(shadow, max(self._softness, 0.6)))

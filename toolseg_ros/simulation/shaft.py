@@ -14,7 +14,7 @@ from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
 from toolseg_ros.simulation.painting import Bytes, lit, spread, tinted, to_bytes
 
-_AROUND, _ALONG = 64, 320
+_AROUND, _ALONG = 64, 400
 _TEXELS_PER_METRE = 2400
 _LETTERS = list(string.ascii_uppercase + string.digits + "    ")
 
@@ -89,7 +89,7 @@ def _skin(rng: Generator, varied: bool) -> Rgb:
         text = "".join(rng.choice(_LETTERS, rng.integers(5, 18)))
         for row in (20, 52):
             place = (int(rng.integers(15, 70)), row)
-            cv2.putText(skin, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.35, ink, 1, cv2.LINE_AA)
+            cv2.putText(skin, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.3, ink, 1, cv2.LINE_AA)
     if varied and rng.random() < 0.25:  # A steel ferrule, or the tip cover of cautery scissors.
         sleeve = any_colour(rng) if rng.random() < 0.15 else rng.uniform(50, 200)
         skin[:, : rng.integers(8, 60)] = sleeve
@@ -98,4 +98,4 @@ def _skin(rng: Generator, varied: bool) -> Rgb:
             skin[:, column : column + rng.integers(1, 6)] = ink
     if varied and rng.random() < 0.15:
         skin[smooth_noise(rng, size, 9, stretch=2) > 1.1] = (level / 2 + 40, level / 5, level / 5)
-    return skin
+    return skin[::-1].copy()  # Rows run anticlockwise, which would mirror the lettering.

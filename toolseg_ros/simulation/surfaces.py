@@ -38,7 +38,7 @@ def silicone(rng: Generator, size: Size) -> Rgb:
     colour = (
         rng.choice(_SKINS) * rng.uniform(0.85, 1.1, 3) if rng.random() < 0.6 else any_colour(rng)
     )
-    gloss = to_bytes(folds + 0.1 * smooth_noise(rng, size, 3) - rng.uniform(0.7, 1.6), 400)
+    gloss = to_bytes(folds + 0.1 * smooth_noise(rng, size, 3) - rng.uniform(0.9, 1.8), 250)
     return np.asarray(
         cv2.add(tinted(0.92 + rng.uniform(0.04, 0.25) * folds, colour), spread(gloss))
     )

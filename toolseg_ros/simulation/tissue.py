@@ -11,9 +11,9 @@ from toolseg_ros.simulation.chance import (
     smooth_noise,
     wandering_line,
 )
-from toolseg_ros.simulation.painting import blurred, lit, spread, stroke, to_bytes
+from toolseg_ros.simulation.painting import Plane, blurred, spread, stroke, to_bytes
 
-_PINKS = np.array([[205, 108, 112], [178, 72, 78], [218, 140, 138], [188, 92, 104], [160, 58, 62]])
+_PINKS = np.array([[200, 112, 116], [172, 80, 84], [212, 142, 140], [184, 100, 110], [156, 66, 68]])
 _OTHERS = np.array([[222, 172, 118], [150, 98, 128], [112, 42, 48], [226, 188, 180]])
 _RELIEF_HEIGHT = 150  # Relief is smooth, so it is made this small and scaled up.
 
@@ -35,9 +35,10 @@ def tissue(rng: Generator, size: Size, varied: bool) -> Rgb:
     steep = cv2.magnitude(slope_x, slope_y)
     hollow = relief - blurred(relief, scale / 16)
     shade = (1.02 + 0.55 * hollow + 0.16 * slope_y + 0.06 * relief) / (1 + 0.16 * steep)
-    picture = np.asarray(cv2.resize(lit(np.asarray(albedo), shade), size))
+    shade += 0.022 * smooth_noise(rng, small, 2)
+    picture = np.asarray(cv2.resize(_scattered(np.asarray(albedo), shade), size))
 
-    picture = np.asarray(cv2.subtract(picture, _vessels(rng, size, picture)))
+    picture = np.asarray(cv2.subtract(picture, _vessels(rng, size, picture, varied)))
     # A highlight lies where the surface, ripples and all, faces the lamp.
     ripples = smooth_noise(rng, size, max(height / 130, 2), stretch=1.5)
     facing = cv2.resize(cv2.magnitude(slope_x - 0.15, slope_y - 0.45), size)
@@ -45,6 +46,12 @@ def tissue(rng: Generator, size: Size, varied: bool) -> Rgb:
     glints = to_bytes(cv2.addWeighted(facing, -1, ripples, 0.07, wetness - 0.05), 1800)
     sheen = to_bytes(cv2.addWeighted(facing, -1, ripples, 0.05, 0.42), 75)
     return np.asarray(cv2.add(picture, spread(cv2.add(glints, sheen))))
+
+
+def _scattered(albedo: Rgb, shade: Plane) -> Rgb:
+    """Shade tissue. Red light travels furthest in it, so creases are dark red and not black."""
+    gains = [to_bytes(shade * (1 - glow) + glow * 0.9, 128) for glow in (0.25, 0, 0.03)]
+    return np.asarray(cv2.multiply(albedo, cv2.merge(gains), scale=1 / 128))
 
 
 def _relief(rng: Generator, size: Size, scale: float) -> tuple[Floats, Floats]:
@@ -80,16 +87,16 @@ def _palette(rng: Generator, varied: bool) -> Rgb:
     return np.asarray(cv2.resize(to_bytes(stops[:, None], 1), (1, 256)))
 
 
-def _vessels(rng: Generator, size: Size, picture: Rgb) -> Rgb:
+def _vessels(rng: Generator, size: Size, picture: Rgb, varied: bool) -> Rgb:
     """Return the light that branching vessels absorb."""
     height = size[1]
     depth = np.zeros(size[::-1], np.uint8)
-    for _ in range(rng.integers(2, 7)):
-        trunk = wandering_line(rng, rng.uniform(0, size), height * rng.uniform(0.3, 0.7), 0.16)
-        for start in trunk[rng.integers(len(trunk), size=4)]:
-            twig = wandering_line(rng, start, height * rng.uniform(0.08, 0.28), 0.25)
-            stroke(depth, twig[::2], rng.uniform(40, 110, 1), height / 600)
-        stroke(depth, trunk, rng.uniform(70, 150, 1), height / rng.uniform(130, 320))
+    for _ in range(rng.integers(1 if varied else 7, 11)):
+        trunk = wandering_line(rng, rng.uniform(0, size), height * rng.uniform(0.25, 0.6), 0.11)
+        for start in trunk[rng.integers(len(trunk), size=5)]:
+            twig = wandering_line(rng, start, height * rng.uniform(0.08, 0.25), 0.17)
+            stroke(depth, twig[::2], rng.uniform(40, 100, 1), height / 600)
+        stroke(depth, trunk, rng.uniform(50, 120, 1), height / rng.uniform(170, 400))
     soft = blurred(depth, height / 480)
     absorbed = cv2.merge([cv2.convertScaleAbs(soft, alpha=0.4), soft, soft])
     return np.asarray(cv2.multiply(picture, absorbed, scale=1 / 255))

@@ -58,7 +58,7 @@ class Tool:
         """
         mask = np.zeros(picture.shape[:2], np.uint8)
         outline = posed.skeleton.shaft_outline(camera, COLLAR_LENGTH)
-        points = np.concatenate([outline, posed.corners[::2, 0]])
+        points = np.concatenate([outline, posed.corners[:, 0]])
         margin = 3 * self._defocus + _LONGEST_SMEAR + camera.fx * 0.002 / max(outline[0, 2], NEAR)
         corner, size, box = bounds(camera.project(points), camera.size, margin)
         if min(size) < 2:

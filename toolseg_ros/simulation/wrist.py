@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from toolseg_ros.arrays import Rgb
+from toolseg_ros.arrays import Rgb, Size
 from toolseg_ros.robot.camera import Camera
 from toolseg_ros.robot.instrument import SUBPIXEL_BITS, Skeleton, fixed_point
 from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
-from toolseg_ros.simulation.painting import Bytes, blurred, bounds, paste, to_bytes
+from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, paste, to_bytes
 from toolseg_ros.simulation.wrist_mesh import JAW_SHAPES, Finish, wrist_mesh
 
 # One channel holds a face's material, so that smoothing blends it: an accent, then black to steel.
@@ -28,14 +28,18 @@ class Wrist:
         self.jaws = str(rng.choice(shapes + usual if varied else usual + shapes[4:6]))
         self.mesh = wrist_mesh(self.jaws)
         self._tones = _face_tones(rng, varied)[self.mesh.finishes]
-        scuffed = (self._tones > _BLACK) & (rng.random(len(self._tones)) < 0.15)
+        machined = self.mesh.finishes != Finish.COLLAR
+        scuffed = machined & (self._tones > _BLACK) & (rng.random(len(machined)) < 0.15)
         self._tones[scuffed] = (self._tones[scuffed] + _BLACK) / 2
         accent = any_colour(rng) if varied and rng.random() < 0.3 else rng.choice([_GOLD, _IVORY])
         stops = np.stack([accent, np.full(3, 22), np.full(3, 255)], axis=1)
         palette = [np.interp(np.arange(256), (_ACCENT, _BLACK, _STEEL), row) for row in stops]
         self._palette = np.stack(palette, axis=1).astype(np.uint8)[:, None]
         self._ball = _mirror_ball(rng, ambient, varied)
-        self._dents = rng.normal(0, 0.1, self.mesh.normals.shape)
+        self._dents = rng.normal(0, 0.08, self.mesh.normals.shape) * machined[:, None]
+        roughness = log_uniform(rng, 0.4, 3.5) if varied else 0.9
+        scratches = [smooth_noise(rng, (_SPHERE, _SPHERE), 2.5, stretch=2) for _ in "xy"]
+        self._scratches = roughness * cv2.merge(scratches)
 
     def pose(self, skeleton: Skeleton) -> tuple[Doubles, Doubles]:
         """Return the faces' corners and normals in the camera frame."""
@@ -71,14 +75,21 @@ class Wrist:
 
         sharp = cv2.resize(canvas, size, interpolation=cv2.INTER_AREA)
         *_, tone, opacity = cv2.split(sharp)
-        x, y, _, weight = cv2.split(blurred(sharp, 0.3 * millimetre))
+        x, y, _, weight = cv2.split(blurred(sharp, 0.4 * millimetre))
         place = [cv2.divide(v, cv2.max(weight, 1), scale=_SPHERE, dtype=cv2.CV_32F) for v in (x, y)]
-        shine = cv2.remap(self._ball, place[0], place[1], cv2.INTER_LINEAR)
+        hinge = camera.project(centres[self.mesh.links[1].start]) - corner
+        lookup = cv2.merge(place) + self._scratched(size, hinge, millimetre)
+        shine = cv2.remap(self._ball, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         albedo = cv2.applyColorMap(cv2.divide(tone, opacity, scale=255), self._palette)
         glint = cv2.subtract(shine, (190, 190, 190, 0))
         metal = cv2.add(cv2.multiply(shine, albedo, scale=1 / 235), glint)
         paste(colour[box], np.asarray(metal), np.asarray(opacity))
         cv2.add(coverage[box], opacity, dst=coverage[box])
+
+    def _scratched(self, size: Size, anchor: Doubles, millimetre: float) -> Plane:
+        """Return small tilts of the surface, which travel with the wrist."""
+        warp = np.column_stack([0.45 * millimetre * np.eye(2), anchor])
+        return cv2.warpAffine(self._scratches, warp, size, borderMode=cv2.BORDER_REFLECT)
 
 
 def _face_tones(rng: Generator, varied: bool) -> Doubles:
@@ -95,12 +106,15 @@ def _face_tones(rng: Generator, varied: bool) -> Doubles:
 
 def _mirror_ball(rng: Generator, ambient: Doubles, varied: bool) -> Rgb:
     """Return what polished steel shows for each normal: the lamp, the dark, and the backdrop."""
-    y, x = np.ogrid[-1 : 1 : _SPHERE * 1j, -1 : 1 : _SPHERE * 1j]  # type: ignore[misc]
-    slope = np.minimum(x * x + y * y, 1)
-    level = log_uniform(rng, 0.14, 0.75) if varied else rng.uniform(0.42, 0.6)
+    axis = np.linspace(-1, 1, _SPHERE)
+    slope = np.minimum(axis**2 + axis[:, None] ** 2, 1)
+    level = log_uniform(rng, 0.13, 0.65) if varied else rng.uniform(0.36, 0.46)
     patches = smooth_noise(rng, (_SPHERE, _SPHERE), rng.uniform(7, 16))
-    body = level * (1.15 - 0.85 * slope) * np.exp(rng.uniform(0.15, 0.5) * patches)
-    lamp = np.exp(-slope / rng.uniform(0.02, 0.14)) + 2.5 * np.maximum(patches - 1.2, 0)
+    patches = (patches - patches.mean()) / patches.std()
+    body = (
+        level * (1.2 - 0.95 * slope) * np.exp(rng.uniform(0.15, 0.5 if varied else 0.3) * patches)
+    )
+    lamp = np.exp(-slope / log_uniform(rng, 0.015, 0.12)) + 2 * np.maximum(patches - 1.3, 0)
     grey = body + rng.uniform(0.4, 1.0) * lamp
     reflected = rng.uniform(0.1, 0.5) * slope[..., None] * ambient / 255
-    return to_bytes(grey[..., None] * rng.uniform(0.95, 1.05, 3) + reflected)
+    return to_bytes(grey[..., None] * rng.uniform(0.975, 1.025, 3) + reflected)

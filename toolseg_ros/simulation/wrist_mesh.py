@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from toolseg_ros.robot.kinematics import Doubles
 
-COLLAR_LENGTH = 0.009
-"""Metres from the wrist-pitch hinge back to where the bare shaft begins."""
+COLLAR_LENGTH = 0.006
+"""Metres from the wrist-pitch hinge back to where the shaft ends, inside the collar."""
 
 _SHAFT, _WRIST, _JAWS = 0, 1, (2, 3)
 
@@ -87,9 +87,9 @@ def _wheel(radius: float, half_width: float, sides: int = 8) -> Doubles:
 
 
 def _wrist() -> list[Part]:
-    collar = [(0, 0, -11, 4.25, 4.25), (0, 0, -6.5, 4.25, 4.25), (0, 0, -3.5, 3.7, 4.1)]
+    collar = [(0, 0, -9.5, 4.2, 4.2), (0, 0, -6, 4.2, 4.2), (0, 0, -3.5, 3.6, 4.1)]
     parts = [
-        Part(_SHAFT, Finish.COLLAR, _loft(collar, 14, open_back=True)),
+        Part(_SHAFT, Finish.COLLAR, _loft(collar, 24, open_back=True)),
         Part(_WRIST, Finish.PULLEY, _wheel(3.3, 2.3)),
         Part(_WRIST, Finish.CLEVIS, _loft([(0, 0, 2.2, 2.9, 2.6), (0, 0, 6.3, 3.5, 3.1)], 8)),
     ]
