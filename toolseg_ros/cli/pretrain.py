@@ -1,0 +1,42 @@
+"""`toolseg pretrain`."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from toolseg_ros.cli import options, training_options
+
+
+def pretrain(
+    recordings: options.RecordingPaths,
+    out: Annotated[Path, Option(metavar="FILE", help="The file for `train --encoders`.")],
+    encoder: Annotated[Literal["both", "image", "kinematic"], Option()] = "both",
+    val: training_options.Val = None,
+    config: training_options.Config = None,
+    minutes: training_options.Minutes = None,
+    seed: training_options.Seed = None,
+    device: options.Device = "auto",
+    image_topic: options.ImageTopic = None,
+    video_delay: options.VideoDelay = None,
+    side_by_side: options.SideBySide = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Pre-train CPC encoders alone, on recordings that need no labels."""
+    started = time.monotonic()
+    from toolseg_ros.recordings.opening import open_recording
+    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.training import pipeline
+    from toolseg_ros.training.config import load_config
+
+    recipe = load_config(config or "live", seed=seed)
+    wanted = {"image_cpc": encoder != "kinematic", "kinematic_cpc": encoder != "image"}
+    recipe = recipe.model_copy(update={"model": recipe.model.model_copy(update=wanted)})
+    reading = ReadOptions(image_topic, None, video_delay, side_by_side)
+    training, held_out = (
+        [open_recording(p, reading) for p in side] for side in (recordings, val or ())
+    )
+    pipeline.pretrain(
+        pipeline.Job(training, out, recipe, held_out, minutes, device, overwrite, started)
+    )

@@ -1,0 +1,50 @@
+"""`toolseg train`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from toolseg_ros.cli import options, training_options
+
+
+def train(
+    recordings: options.RecordingPaths,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    val: training_options.Val = None,
+    base: Annotated[
+        Path | None,
+        Option(
+            "--from", metavar="MODEL", help="A model to fine-tune; `starter` is the shipped one."
+        ),
+    ] = None,
+    config: training_options.Config = None,
+    encoders: Annotated[
+        list[Path] | None, Option(help="A file from `toolseg pretrain`; repeat for another.")
+    ] = None,
+    minutes: training_options.Minutes = None,
+    seed: training_options.Seed = None,
+    device: options.Device = "auto",
+    image_topic: options.ImageTopic = None,
+    labels: options.Labels = None,
+    video_delay: options.VideoDelay = None,
+    side_by_side: options.SideBySide = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a model: CPC pre-training, then fine-tuning. Repeat the command to resume it."""
+    started = time.monotonic()
+    from toolseg_ros.recordings.opening import open_recording
+    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.training.config import load_config
+
+    preset = "finetune" if base else "live"
+    recipe = load_config(config or preset, preset, seed)
+    reading = ReadOptions(image_topic, labels, video_delay, side_by_side)
+    training = [open_recording(path, reading) for path in recordings]
+    held_out = [open_recording(path, reading) for path in val or ()]
+
+    from toolseg_ros.training import pipeline  # after the quick checks, since torch is slow
+
+    job = pipeline.Job(training, out, recipe, held_out, minutes, device, overwrite, started)
+    pipeline.train(job, base, encoders or ())

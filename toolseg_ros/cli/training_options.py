@@ -1,0 +1,32 @@
+"""Options that `train` and `pretrain` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Val = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="RECORDING",
+        help="A recording to validate on; repeat for more.",
+        show_default="the last fifth of the recordings",
+    ),
+]
+Config = Annotated[
+    str | None,
+    Option(
+        help="A YAML file, or a preset: live, paper, paper-small, ternaus, finetune or starter.",
+        show_default="live; finetune with --from",
+    ),
+]
+Minutes = Annotated[
+    float | None,
+    Option(
+        min=0.001,
+        max=1e6,
+        help="A wall-clock budget for everything, loading included.",
+        show_default="the configuration's steps",
+    ),
+]
+Seed = Annotated[int | None, Option(min=0, help="Replaces the configuration's seed.")]

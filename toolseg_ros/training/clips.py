@@ -1,0 +1,87 @@
+"""Training clips, cut from recordings or drawn by the simulator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from toolseg_ros.arrays import Joints, Mask, Rgb, Size
+from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
+from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.training.frame_cache import CachedRecording
+
+FIRST_SCENE = 2**32
+"""Training draws its scenes from this seed upwards, clear of any that people type and score."""
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Consecutive frames. Every array has time as its first axis."""
+
+    frames: Rgb
+    masks: Mask
+    """Coverage by an instrument, 0 to 255."""
+    trusted: Mask
+    """255 where `masks` is to be learnt, and 0 elsewhere, as all over an unlabelled frame."""
+    joints: Joints
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    @property
+    def size(self) -> Size:
+        return self.frames.shape[2], self.frames.shape[1]
+
+    def take(self, order: Sequence[int]) -> "Clip":
+        rows = list(order)
+        return Clip(self.frames[rows], self.masks[rows], self.trusted[rows], self.joints[rows])
+
+
+def recorded_clip(
+    recording: CachedRecording, window: list[int], size: Size, misses_tools: bool = False
+) -> Clip:
+    """Read the frames listed in `window`, with such labels as they have."""
+    frames = np.stack([shrink(picture, size) for picture in recording.pictures(window)])
+    masks = np.zeros(frames.shape[:3], np.uint8)
+    trusted = np.zeros_like(masks)
+    for time, frame in enumerate(window):
+        if (label := recording.label(frame)) is not None:
+            masks[time] = shrink(label, size)
+            trusted[time] = _surely_labelled(frames[time], masks[time]) if misses_tools else 255
+    return Clip(frames, masks, trusted, recording.joints[window])
+
+
+def simulated_clip(
+    rng: Generator, length: int, spacing: int, size: Size, layout: JointLayout
+) -> Clip:
+    """Film a new scene at 25 to 60 Hz."""
+    scene = Scene(FIRST_SCENE + int(rng.integers(2**31)), size, varied=True)
+    times = rng.uniform(0, 30) + np.arange(length) * spacing / rng.uniform(25, 60)
+    shots = [scene.render(time) for time in times]
+    masks = np.stack([shot.mask for shot in shots])
+    frames = np.stack([shot.rgb for shot in shots])
+    joints = simulated_joints(scene, list(times), layout)
+    return Clip(frames, masks, np.full_like(masks, 255), joints)
+
+
+def simulated_joints(scene: Scene, times: Sequence[float], layout: JointLayout) -> Joints:
+    """Sample a scene's joints in `layout`. Channels that it does not simulate are absent."""
+    columns = dict(
+        zip(DEFAULT_LAYOUT.channels, np.stack([*map(scene.joints, times)]).T, strict=True)
+    )
+    absent = np.full(len(times), np.nan, np.float32)
+    return np.stack([columns.get(channel, absent) for channel in layout.channels], axis=1)
+
+
+def _surely_labelled(picture: Rgb, mask: Mask) -> Mask:
+    """Leave out background that is dark or grey, since an unlabelled tool would look so."""
+    hsv = cv2.cvtColor(cv2.blur(picture, (5, 5)), cv2.COLOR_RGB2HSV)
+    doubtful = ((hsv[..., 1] < 70) | (hsv[..., 2] < 70)).astype(np.uint8)
+    # A thin rim around each labelled instrument still teaches where its edge is.
+    labelled = cv2.dilate(mask, np.ones((5, 5), np.uint8)) > 0
+    return np.where(
+        labelled | (cv2.dilate(doubtful, np.ones((5, 5), np.uint8)) == 0), 255, 0
+    ).astype(np.uint8)

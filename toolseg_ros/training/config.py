@@ -1,0 +1,129 @@
+"""Every setting of the training pipeline, and the presets that name common choices."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.models.spec import Architecture, Settings, Span
+from toolseg_ros.stream.frame import WINDOW
+from toolseg_ros.validation import describe
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).parent.glob("presets/*.yaml"))}
+
+Chance = Annotated[float, Field(ge=0, le=1)]
+
+
+class Schedule(Settings):
+    """How long and how hard one stage optimises."""
+
+    steps: PositiveInt = 1000
+    """The stage's length when there is no time budget."""
+    share: PositiveFloat = 1.0
+    """Its part of a time budget, relative to the other stages."""
+    batch_size: PositiveInt = 8
+    """For each process."""
+    learning_rate: PositiveFloat = 2e-3
+    weight_decay: float = Field(0.01, ge=0)
+
+
+class Pretraining(Schedule):
+    """CPC pre-training, the same for each encoder."""
+
+    steps: PositiveInt = 300
+    share: PositiveFloat = 0.03
+    batch_size: PositiveInt = 4
+    image_term: int = Field(WINDOW, ge=3, le=30)
+    """Frames in a term of the image CPC."""
+
+
+class Stage(Schedule):
+    """One stage of supervised training."""
+
+    frames: Span = WINDOW
+    """Frames in a clip. 1 trains frame by frame, at a fraction of the cost."""
+    scale: float = Field(1.0, gt=0, le=1)
+    """Of the input size. Early stages learn nearly as much from smaller, cheaper pictures."""
+    encoder_rate: Chance = 1.0
+    """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
+
+
+class Augmentation(Settings):
+    """The chance that a clip undergoes each change."""
+
+    colour: Chance = 0.8
+    """Brightness, hue and contrast."""
+    geometry: Chance = 0.0
+    """Flip, turn and zoom, which discards the joints. Unless 0, a clip with none always moves."""
+    degrade: Chance = 0.0
+    """Smoke, blood, shadow, darkness, blur, noise, compression or loss of colour."""
+    occlusion: Chance = 0.0
+    transplant: Chance = 0.0
+    """Paste in the instruments of another frame."""
+    drop_arm: Chance = 0.2
+    foreign_joints: Chance = 0.0
+    """Give a clip with no joints random ones, so that their presence says nothing of the scene."""
+    cold_start: Chance = 0.2
+    skip_frames: Chance = 0.3
+
+
+class TrainingConfig(Settings):
+    """The whole recipe."""
+
+    model: Architecture = Architecture()
+    joints: tuple[str, ...] | None = None
+    """The joint layout, as `ARM/joint` channels. None takes it from the recordings."""
+    imagenet: bool = True
+    """Start the encoder from ImageNet weights, where it is of a kind that has them."""
+    cpc: Pretraining = Pretraining()
+    stages: tuple[Stage, ...] = Field((Stage(),), min_length=1)
+    augment: Augmentation = Augmentation()
+    simulation: float = Field(0.0, ge=0, lt=1)
+    """The fraction of clips that the simulator draws on the fly."""
+    unlabelled_tools: tuple[str, ...] = ()
+    """Recordings whose labels miss some tools. Their colourless background is not trained on."""
+    cross_entropy: float = Field(0.0, ge=0)
+    """The weight of binary cross-entropy beside the Dice loss."""
+    bottleneck_noise: Chance = 0.0
+    consistency: float = Field(0.0, ge=0)
+    """The weight of cross-consistency on unlabelled frames."""
+    keep_best: bool = True
+    """Keep the weights that validate best, rather than the last."""
+    seed: int = Field(0, ge=0)
+
+
+def load_config(name: str, default_preset: str = "live", seed: int | None = None) -> TrainingConfig:
+    """Load a preset, or a YAML file that changes the preset named by its `preset` key."""
+    settings = _read(name, default_preset) | ({} if seed is None else {"seed": seed})
+    try:
+        return TrainingConfig.model_validate(settings)
+    except ValidationError as error:
+        raise ToolsegError(f"{name}: {describe(error)}") from error
+
+
+def _read(name: str, default_preset: str) -> dict[str, Any]:
+    path = PRESETS.get(name, Path(name))
+    if not path.is_file():
+        raise ToolsegError(f"{name} is neither a file nor a preset ({', '.join(PRESETS)})")
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise ToolsegError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(settings, dict):
+        raise ToolsegError(f"{name} must hold `setting: value` lines")
+    base = settings.pop("preset", None if name in PRESETS else default_preset)
+    if base is None:
+        return settings
+    if str(base) not in PRESETS:
+        raise ToolsegError(f"{name}: unknown preset {base!r}: choose from {', '.join(PRESETS)}")
+    return _merge(_read(base, default_preset), settings)
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if nested else value
+    return merged

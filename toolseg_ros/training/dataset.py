@@ -1,0 +1,73 @@
+"""Which recordings train, which are held out, and the joint layout that they call for."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.models.spec import ModelSpec
+from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
+from toolseg_ros.training.frame_cache import CachedRecording
+
+log = logging.getLogger(__name__)
+
+HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Split:
+    """Whole recordings on each side: neighbouring frames are too alike to validate each other."""
+
+    training: list[CachedRecording]
+    held_out: list[CachedRecording]
+
+    @classmethod
+    def load(
+        cls, training: Sequence[Recording], held_out: Sequence[Recording], spec: ModelSpec
+    ) -> "Split":
+        sides = (
+            [CachedRecording(each, spec.layout, spec.architecture.size) for each in side]
+            for side in (training, held_out)
+        )
+        return cls(*sides)
+
+
+def split(
+    recordings: Sequence[Recording], val: Sequence[Recording], needs_labels: bool
+) -> tuple[list[Recording], list[Recording]]:
+    """Hold out `val`, or else the last fifth of the recordings that could be scored."""
+    files = {path.resolve() for recording in recordings for path in recording.files()}
+    for recording in val:
+        if files.intersection(path.resolve() for path in recording.files()):
+            raise ToolsegError(f"{recording.path} is given both for training and with --val")
+        if needs_labels and not recording.label_count:
+            raise ToolsegError(f"{recording.path} has no labels, so --val cannot score it")
+    recordings = list({each.path.resolve(): each for each in recordings}.values())
+    usable = [each for each in recordings if each.label_count or not needs_labels]
+    if not usable:
+        raise ToolsegError(
+            f"no labels in {', '.join(str(each.path) for each in recordings)}: training needs a "
+            "ground_truth folder, a mask topic or --labels for at least one recording"
+        )
+    if val:
+        return recordings, list(val)
+    if len(usable) == 1:
+        log.info(
+            "With one %srecording and no --val, all of it is trained on, and the final weights "
+            "are kept.",
+            "labelled " if needs_labels else "",
+        )
+        return recordings, []
+    held_out = usable[-max(1, round(HELD_OUT_SHARE * len(usable))) :]
+    names = ", ".join(each.name for each in held_out)
+    log.info("Holding out %s for validation; --val chooses others.", names)
+    return [each for each in recordings if each not in held_out], held_out
+
+
+def choose_layout(recordings: Sequence[Recording]) -> JointLayout:
+    """Take the default 18 channels, unless the recordings hold an arm that they leave out."""
+    arms = {arm for recording in recordings for arm in recording.layout.arms}
+    if arms <= set(DEFAULT_LAYOUT.arms):
+        return DEFAULT_LAYOUT
+    return JointLayout.of_arms(*sorted(arms, key=lambda arm: (arm == "ECM", arm)))

@@ -1,0 +1,232 @@
+"""The optimisation loop that every stage shares: schedule, time budget, logs and checkpoints."""
+
+import itertools
+import logging
+import math
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import broadcast
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+from torch.utils.tensorboard import SummaryWriter
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.progress import progress_bar
+from toolseg_ros.training.config import Schedule
+from toolseg_ros.training.run_folder import RunFolder, RunState
+
+log = logging.getLogger(__name__)
+
+Batch = tuple[NDArray[Any], ...]
+
+WARM_UP = 0.04
+CHECKPOINT_SECONDS = 15
+CHECKS = 4
+"""Validations in a stage, unless they would eat into a short time budget."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One stage of a run."""
+
+    name: str
+    objective: nn.Module
+    """Called with the progress, 0 to 1, and a batch. Returns the loss."""
+    batches: Callable[[Generator], Batch]
+    schedule: Schedule
+    rates: dict[nn.Module, float] = field(default_factory=dict)
+    """Relative learning rates for parts of the objective."""
+    validate: Callable[[], float] | None = None
+    validation_cost: int = 1
+    """Relative to other tasks', so that a budget can leave time for the last one."""
+    metric: str = ""
+    """A format for the score, in words."""
+    selects: bool = False
+    """Whether its scores compete for the best weights."""
+
+
+def learning_rate_factor(progress: float) -> float:
+    """Warm up, then follow a cosine down to zero."""
+    return min(1.0, 0.1 + progress / WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
+
+
+@dataclass(frozen=True)
+class _Steps(Dataset[Batch]):
+    batches: Callable[[Generator], Batch]
+    seed: tuple[int, ...]
+
+    def __getitem__(self, step: int) -> Batch:
+        return self.batches(np.random.default_rng([*self.seed, step]))
+
+
+@dataclass
+class Trainer:
+    """Runs tasks in order on one network, alone or as one of torchrun's processes."""
+
+    accelerator: Accelerator
+    network: nn.Module
+    folder: RunFolder
+    state: RunState
+    seed: int
+    started: float
+    """`time.monotonic` when the command began."""
+    budget: float | None
+    """Seconds for the whole run, interrupted parts included."""
+
+    def run(self, tasks: Sequence[Task]) -> None:
+        state = self.state
+        self.started -= state.seconds
+        self._saved = time.monotonic()
+        self._validation_seconds = 0.0
+        if state.network:
+            self.network.load_state_dict(state.network)
+            log.info("Resuming from step %d.", state.total_steps)
+        is_main = self.accelerator.is_main_process
+        self._writer = (
+            SummaryWriter(self.folder.path, purge_step=state.total_steps + 1) if is_main else None
+        )
+        while state.task < len(tasks):
+            self._optimise(tasks[state.task], self._deadline(tasks[state.task :]))
+            state.task, state.step, state.progress = state.task + 1, 0, 0.0
+            state.objective, state.optimiser = {}, {}
+            self._save()
+        if self._writer:
+            self._writer.close()
+
+    def _deadline(self, tasks: Sequence[Task]) -> float | None:
+        """Give the first task its share of the time that is left."""
+        if self.budget is None:
+            return None
+        shares = [task.schedule.share for task in tasks]
+        shares[0] *= max(1 - self.state.progress, 1e-6)
+        now = time.monotonic()
+        return now + (self.started + self.budget - now) * shares[0] / sum(shares)
+
+    def _optimise(self, task: Task, deadline: float | None) -> None:
+        state, accelerator = self.state, self.accelerator
+        optimiser = _optimiser(task, accelerator.device)
+        if state.optimiser:
+            task.objective.load_state_dict(state.objective)
+            optimiser.load_state_dict(state.optimiser)
+        objective, optimiser = accelerator.prepare(task.objective.train(), optimiser)
+        checks = CHECKS if task.selects else 1
+        if deadline is not None and self._validation_seconds:
+            affordable = 0.15 * (deadline - time.monotonic())
+            checks = int(
+                np.clip(affordable / self._validation_seconds / task.validation_cost, 1, checks)
+            )
+        self._advanced = time.monotonic()
+        with progress_bar() as bar:
+            row = bar.add_task(task.name, total=1, completed=state.progress)
+            for batch in self._batches(task):
+                before = state.progress
+                self._step(task, objective, optimiser, batch)
+                state.progress = self._advance(task, deadline)
+                bar.update(row, completed=state.progress)
+                if int(state.progress * checks) > int(before * checks):
+                    self._validate(task)
+                if state.progress >= 1:
+                    break
+                if time.monotonic() - self._saved > CHECKPOINT_SECONDS:
+                    state.objective = task.objective.state_dict()
+                    state.optimiser = optimiser.state_dict()
+                    self._save()
+        accelerator.free_memory()
+
+    def _batches(self, task: Task) -> Iterator[list[Tensor]]:
+        seed = (self.seed, self.state.task, self.accelerator.process_index)
+        on_gpu = self.accelerator.device.type == "cuda"
+        # On a few cores a worker would only take time from the network.
+        cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        workers = min(cores - 1, 12) if on_gpu else cores // 4
+        steps = itertools.count(self.state.step)
+        dataset = _Steps(task.batches, seed)
+        loader = DataLoader(dataset, None, sampler=steps, num_workers=workers, pin_memory=on_gpu)
+        for step, batch in enumerate(loader, self.state.step):
+            torch.manual_seed(hash((*seed, step)))
+            yield [array.to(self.accelerator.device, non_blocking=True) for array in batch]
+
+    def _step(
+        self,
+        task: Task,
+        objective: nn.Module,
+        optimiser: torch.optim.Optimizer,
+        batch: list[Tensor],
+    ) -> None:
+        state = self.state
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * learning_rate_factor(state.progress)
+        loss = objective(state.progress, *batch)
+        self.accelerator.backward(loss)
+        self.accelerator.clip_grad_norm_(objective.parameters(), 5.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        state.step, state.total_steps = state.step + 1, state.total_steps + 1
+        if not math.isfinite(loss.item()):
+            raise ToolsegError(
+                f"{task.name} diverged at step {state.step}: lower its learning_rate"
+            )
+        if self._writer:
+            self._writer.add_scalar(f"loss/{task.name}", loss.item(), state.total_steps)
+
+    def _advance(self, task: Task, deadline: float | None) -> float:
+        """Return the progress after a step, on which all processes agree."""
+        if deadline is None:
+            return min(1.0, self.state.step / task.schedule.steps)
+        now = time.monotonic()
+        spent, self._advanced = now - self._advanced, now
+        left = max(deadline - self._validation_seconds * task.validation_cost - now, 0.0)
+        progress = 1 - (1 - self.state.progress) * left / (left + spent)
+        agreed = torch.tensor(progress if left > spent / 2 else 1.0, device=self.accelerator.device)
+        return float(broadcast(agreed))
+
+    def _validate(self, task: Task) -> None:
+        if task.validate is None or self._writer is None:
+            return
+        state, began = self.state, time.monotonic()
+        task.objective.eval()
+        state.scores[task.name] = score = task.validate()
+        task.objective.train()
+        self._validation_seconds = (time.monotonic() - began) / task.validation_cost
+        log.info("%s, step %d: %s", task.name, state.step, task.metric.format(score))
+        self._writer.add_scalar(f"held out/{task.name}", score, state.total_steps)
+        if task.selects and score >= state.best_score:
+            state.best_score = score
+            state.best_network = {k: v.cpu().clone() for k, v in self.network.state_dict().items()}
+
+    def _save(self) -> None:
+        self._saved = time.monotonic()
+        if self.accelerator.is_main_process:
+            self.state.network = self.network.state_dict()
+            self.state.seconds = self._saved - self.started
+            self.folder.save(self.state)
+
+
+def _optimiser(task: Task, device: torch.device) -> torch.optim.Optimizer:
+    rates = {p: rate for part, rate in task.rates.items() for p in part.parameters()}
+    groups: dict[tuple[float, bool], list[Tensor]] = {}
+    for parameter in task.objective.to(device).parameters():
+        rate = rates.get(parameter, 1.0)
+        parameter.requires_grad_(rate > 0)
+        groups.setdefault((rate, parameter.ndim > 1), []).append(parameter)
+    schedule = task.schedule
+    return torch.optim.AdamW(
+        [
+            {
+                "params": parameters,
+                "peak": rate * schedule.learning_rate,
+                "weight_decay": schedule.weight_decay if is_matrix else 0.0,
+            }
+            for (rate, is_matrix), parameters in groups.items()
+        ],
+        fused=True,
+    )

@@ -1,0 +1,86 @@
+"""Augmentations that change how a clip looks, the same way in each frame, and move nothing."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from toolseg_ros.arrays import Floats, Rgb
+
+
+def recolour(frames: Rgb, rng: Generator) -> Rgb:
+    """Change brightness, contrast, hue, saturation and white balance."""
+    hue = rng.uniform(-np.pi, np.pi) if rng.random() < 0.12 else rng.normal(0, 0.2)
+    turn_about_grey = cv2.Rodrigues(np.full(3, hue / np.sqrt(3)))[0]
+    saturation = np.exp(rng.normal(-0.1, 0.35))
+    mix = saturation * turn_about_grey + (1 - saturation) / 3
+    mix *= np.exp(rng.normal(0, 0.22) + rng.normal(0, 0.06, (3, 1)))
+    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25))
+    curve = (curve - 110) * np.exp(rng.normal(-0.05, 0.12)) + 110
+    rows = frames.reshape(-1, *frames.shape[2:])
+    changed = cv2.LUT(cv2.transform(rows, mix), curve.clip(0, 255).astype(np.uint8))
+    return np.asarray(changed).reshape(frames.shape)
+
+
+def degrade(frames: Rgb, rng: Generator) -> Rgb:
+    """Apply one or two of the faults that an endoscope meets, in their physical order."""
+    chosen = rng.choice(len(FAULTS), rng.integers(1, 3), replace=False)
+    for index in sorted(chosen):
+        frames = FAULTS[index](frames, rng)
+    return frames
+
+
+def _blood(frames: Rgb, rng: Generator) -> Rgb:
+    edge = rng.uniform(0.45, 0.7)
+    patches = np.clip((_clouds(frames, rng) - edge) * rng.uniform(5, 40), 0, 1)
+    red = rng.uniform(70, 170) * np.array([1, rng.uniform(0, 0.2), rng.uniform(0, 0.2)])
+    return _veil(frames, red, patches * rng.uniform(0.4, 0.85))
+
+
+def _shadow(frames: Rgb, rng: Generator) -> Rgb:
+    shade = np.clip((_clouds(frames, rng) - 0.45) * rng.uniform(2, 12), 0, 1)
+    return _veil(frames, np.zeros(3), shade * rng.uniform(0.3, 0.8))
+
+
+def _smoke(frames: Rgb, rng: Generator) -> Rgb:
+    thickness = np.clip((_clouds(frames, rng) - 0.5) * rng.uniform(0.5, 3) + 0.7, 0, 1)
+    grey = rng.uniform(140, 245) + rng.normal(0, 5, 3)
+    return _veil(frames, grey, thickness * rng.uniform(0.3, 0.75))
+
+
+def _blur(frames: Rgb, rng: Generator) -> Rgb:
+    across, down = rng.uniform(0.3, 2, 2) * frames.shape[2] / 320
+    return np.stack([cv2.GaussianBlur(frame, (0, 0), across, sigmaY=down) for frame in frames])
+
+
+def _darkness(frames: Rgb, rng: Generator) -> Rgb:
+    noise = rng.standard_normal(frames.shape, np.float32) * rng.uniform(0.5, 7)
+    dim = frames.astype(np.float32) * np.float32(np.exp(rng.uniform(-1.8, 0)))
+    return np.asarray((dim + noise).clip(0, 255), np.uint8)
+
+
+def _grey(frames: Rgb, rng: Generator) -> Rgb:
+    mix = np.tile(rng.dirichlet([3, 3, 1]), (3, 1))
+    return np.stack([cv2.transform(frame, mix) for frame in frames])
+
+
+def _compression(frames: Rgb, rng: Generator) -> Rgb:
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 80))]
+    jpegs = [cv2.imencode(".jpg", frame, quality)[1] for frame in frames]
+    return np.array([cv2.imdecode(jpeg, cv2.IMREAD_COLOR) for jpeg in jpegs], np.uint8)
+
+
+FAULTS = (_blood, _shadow, _smoke, _blur, _darkness, _grey, _compression)
+
+
+def _clouds(frames: Rgb, rng: Generator) -> Floats:
+    """Make smooth noise around 0.5, of the frames' size."""
+    cells = int(rng.integers(3, 9))
+    coarse, fine = (rng.random((side, side), np.float32) for side in (cells, 4 * cells))
+    field = 0.75 * cv2.resize(coarse, fine.shape, interpolation=cv2.INTER_CUBIC) + 0.25 * fine
+    return np.asarray(cv2.resize(field, frames.shape[2:0:-1], interpolation=cv2.INTER_CUBIC))
+
+
+def _veil(frames: Rgb, colour: Floats, opacity: Floats) -> Rgb:
+    layer = np.full_like(frames[0], colour.clip(0, 255))
+    opacity = opacity.astype(np.float32)
+    return np.stack([cv2.blendLinear(layer, frame, opacity, 1 - opacity) for frame in frames])

@@ -1,0 +1,80 @@
+"""Sets up the stages of supervised training, and scores them on held-out recordings."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import nn
+
+from toolseg_ros.evaluation.metrics import FrameScore, score_frame, summarise
+from toolseg_ros.models.network import Network
+from toolseg_ros.stream.frame import WINDOW
+from toolseg_ros.stream.preprocess import write_mask
+from toolseg_ros.training.batches import ClipBatches
+from toolseg_ros.training.clips import recorded_clip
+from toolseg_ros.training.config import TrainingConfig
+from toolseg_ros.training.dataset import Split
+from toolseg_ros.training.frame_cache import CachedRecording
+from toolseg_ros.training.loop import Task
+from toolseg_ros.training.objective import SegmentationObjective
+
+VALIDATION_FRAMES = 24
+"""For each recording, evenly spaced: enough to rank weights, and quick on a CPU."""
+
+CPC_RATE = 0.1
+"""Fine-tuning should adapt what the CPC encoders have learnt, not replace it."""
+
+
+def segmentation_tasks(
+    network: Network, data: Split, config: TrainingConfig, fresh: bool
+) -> list[Task]:
+    """Make a task of each stage. A `fresh` network has had no supervised training."""
+    backbone = network.backbone
+    # Until a `live` network has seen clips, it gives a window the mask of its last frame.
+    ignores_past = fresh and backbone.masks_per_window == 1
+    tasks = []
+    for number, stage in enumerate(config.stages, 1):
+        ignores_past &= stage.frames == 1
+        rates: dict[nn.Module, float] = {backbone.encoder: stage.encoder_rate}
+        rates |= {part: CPC_RATE for part in (network.image_cpc, network.kinematic_cpc) if part}
+        layout = network.spec.layout
+        frames = 1 if ignores_past else WINDOW
+        validate = partial(held_out_iou, network, data.held_out, frames)
+        task = Task(
+            f"segmentation {number} of {len(config.stages)}",
+            SegmentationObjective(network, config, stage),
+            ClipBatches(data.training, layout, config, stage, backbone.masks_per_window),
+            stage,
+            rates,
+            validate if data.held_out else None,
+            validation_cost=frames,
+            metric="held-out median IoU {:.1f}",
+            selects=True,
+        )
+        tasks.append(task)
+    return tasks
+
+
+def held_out_iou(
+    network: Network, recordings: Sequence[CachedRecording], frames: int = WINDOW
+) -> float:
+    """Average the recordings' median IoU, in percent, at the network's input size."""
+    medians = []
+    for recording in recordings:
+        sample = recording.labelled[:: math.ceil(len(recording.labelled) / VALIDATION_FRAMES) or 1]
+        scores = (_score(network, recording, recording.window(last, frames)) for last in sample)
+        if (median := summarise(scores).median_iou) is not None:
+            medians.append(median)
+    return float(np.mean(medians)) if medians else 0.0
+
+
+@torch.no_grad()
+def _score(network: Network, recording: CachedRecording, window: list[int]) -> FrameScore:
+    clip = recorded_clip(recording, window, recording.size)
+    device = next(network.parameters()).device
+    logits = network(*(torch.tensor(x, device=device)[None] for x in (clip.frames, clip.joints)))
+    mask = np.empty_like(clip.masks[-1])
+    write_mask(logits[0, -1].float().cpu().numpy(), mask)
+    return score_frame(mask, (clip.masks[-1] > 127).astype(np.uint8))
