@@ -35,11 +35,11 @@ def decode_file(data: bytes, grey_encoding: str = "mono8") -> Rgb:
 
 def decode_mask_file(data: bytes) -> Mask:
     """Decode a label, by the rules of `to_mask`. In a palette, the background is index 0."""
-    with _opened(data) as image:
-        ImageOps.exif_transpose(image, in_place=True)  # As OpenCV does for pictures.
+    with _opened(data) as file:
+        image = ImageOps.exif_transpose(file)  # As OpenCV does for pictures.
         by_colour = image.mode == "CMYK" or (image.mode == "P" and _black_is_moved(image))
         pixels = np.asarray(image.convert("RGB") if by_colour else image)
-    return to_mask(pixels, lossy=image.format in ("JPEG", "WEBP"))
+    return to_mask(pixels, lossy=file.format in ("JPEG", "WEBP"))
 
 
 def _black_is_moved(image: Image.Image) -> bool:

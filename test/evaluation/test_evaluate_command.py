@@ -1,0 +1,165 @@
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.labelled_folders import LABEL, stepped_masks, write_folder
+
+from toolseg_ros import Segmenter, ToolsegError
+from toolseg_ros.cli.evaluate import Under
+from toolseg_ros.evaluation.conditions import make_condition
+from toolseg_ros.evaluation.evaluate import evaluate_recording
+from toolseg_ros.evaluation.metrics import score_frame
+from toolseg_ros.evaluation.worst_frames import WorstFrames
+from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.stream.frame import Frame
+
+EMPTY = np.zeros_like(LABEL)
+
+
+@pytest.fixture
+def evaluate(toolseg, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: toolseg("evaluate", "--model", tiny_model, *arguments)
+
+
+def iou(mask):
+    return 100 * np.count_nonzero(mask & LABEL) / np.count_nonzero(mask | LABEL)
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text(), parse_constant=pytest.fail)
+
+
+def test_table_and_json_give_each_recording_and_the_pooled_median(evaluate, tiny_model):
+    first = write_folder(Path("a/clip"), 5)
+    second = write_folder(Path("b/clip"), 4, {1: LABEL, 2: EMPTY}, seed=1)
+    ious = [iou(mask) for mask in stepped_masks(tiny_model, first)]
+    other = iou(stepped_masks(tiny_model, second)[1])
+
+    result = evaluate("a/clip", "b/clip", "--json", "new/scores.json")
+    scores = read_json("new/scores.json")
+    assert scores["version"] == 1
+    assert scores["median_iou"] == pytest.approx(np.median([*ious, other]))
+    a, b = scores["recordings"]
+    assert [frame["iou"] for frame in a["frames"]] == pytest.approx(ious)
+    assert a["median_flicker"] > 0 and b["median_flicker"] is None
+    assert (b["median_iou"], b["empty_frames"]) == (pytest.approx(other), 1)
+    assert [line.split()[:4] for line in result.out.splitlines()[1:4]] == [
+        ["a/clip", "clean", "5", f"{a['median_iou']:.1f}"],
+        ["b/clip", "clean", "1", f"{other:.1f}"],
+        ["overall", "clean", "6", f"{scores['median_iou']:.1f}"],
+    ]
+
+
+def test_skipping_frames_far_from_labels_changes_no_score(tmp_path, tiny_model, monkeypatch):
+    labelled = [1, 20, 23, 34]
+    pictures = write_folder(tmp_path / "clip", 40, dict.fromkeys(labelled, LABEL))
+    masks, segmenter = stepped_masks(tiny_model, pictures), Segmenter.load(tiny_model, "cpu")
+    steps, step = [], Segmenter.step
+    monkeypatch.setattr(Segmenter, "step", lambda *a: steps.append(1) or step(*a))
+
+    result = evaluate_recording(segmenter, open_recording(tmp_path / "clip"))
+    assert {frame.number: frame.scores["clean"].iou for frame in result.frames} == pytest.approx(
+        {number: iou(masks[number]) for number in labelled}
+    )
+    assert len(steps) == 2 + 10 + 3 + 10
+    assert result.summary().median_flicker is None
+
+
+def test_conditions_are_repeatable_and_leave_the_clean_scores_alone(evaluate):
+    write_folder(Path("clip"))
+    under = [word for condition in Under for word in ("--under", condition.value)]
+    evaluate("clip", "--json", "clean.json")
+    evaluate("clip", "--json", "all.json", *under)
+    evaluate("clip", "--json", "one.json", "--under", "occlusion")
+    clean, every, one = map(read_json, ("clean.json", "all.json", "one.json"))
+    assert every["median_iou"] == clean["median_iou"]
+    assert len({s["median_iou"] for s in (clean, *every["under"].values())}) == 5
+    assert one["under"]["occlusion"] == every["under"]["occlusion"]
+
+
+def test_occlusion_changes_instrument_pixels_only_in_every_labelled_frame():
+    occlude, rng = make_condition("occlusion"), np.random.default_rng(0)
+    for index in range(25):
+        rgb = rng.integers(0, 256, (96, 128, 3), np.uint8)
+        changed = (occlude(Frame("", rgb, None, False, LABEL), index) != rgb).any(axis=2)
+        assert changed.any() and not changed[np.kron(LABEL, np.ones((2, 2))) == 0].any()
+    with pytest.raises(ToolsegError, match="occlusion, smoke"):
+        make_condition("rain")
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.links = [], "", []
+        self.feed(Path(path).read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_stands_alone_and_names_stay_text(evaluate):
+    name = '<script>[bold] :cat: & "é" {{ 7 }}'
+    write_folder(Path(name), 9)
+    Path("report.html").write_text("an earlier report")
+    result = evaluate(name, "--report", "report.html", "--under", "smoke", "--overwrite")
+    page = Page("report.html")
+    assert name in result.out and page.text.count(name) == 2 and "script" not in page.tags
+    assert page.tags.count("polyline") == 2 and page.tags.count("figure") == 6
+    assert all(link.startswith("data:image/jpeg;base64,") for link in page.links)
+
+
+def test_labels_that_show_no_instrument_give_no_iou(evaluate):
+    write_folder(Path("clip"), 1, {0: EMPTY})
+    assert evaluate("clip", "--json", "s.json", "--report", "r.html").code == 0
+    scores = read_json("s.json")
+    assert scores["median_iou"] is None and scores["false_positive_frames"] == 1
+    assert "there is no IoU" in Page("r.html").text
+
+
+def test_only_the_worst_frames_are_kept():
+    worst, rgb = WorstFrames(2), np.zeros((48, 64, 3), np.uint8)
+    for width in (30, 10, 45, 20, 40, 5):
+        mask = LABEL * (np.arange(64) < width + 1)
+        for kind, label in (("tool", LABEL), ("empty", EMPTY)):
+            frame = Frame(f"{kind}{width}", rgb, None, False, label)
+            worst.offer(frame, label, mask, score_frame(mask, label))
+    assert [frame.name for frame in worst.frames] == ["tool5", "tool10", "empty45"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("clip missing", "missing does not exist"),
+        ("clip bare", "bare has no labels"),
+        ("clip --model old", "old"),
+        ("clip --under rain", "occlusion"),
+        ("clip --report old", "--overwrite"),
+        ("clip --report old/r.html", "old"),
+        ("clip --report clip", "is a folder"),
+        ("clip --report new/s.json", "both name"),
+        ("clip --overwrite --report clip/ground_truth/frame0.png", "is an input"),
+    ],
+)
+def test_bad_input_gives_one_line_before_any_work(evaluate, monkeypatch, arguments, cause):
+    write_folder(Path("clip"), 1)
+    write_folder(Path("bare"), 1, labels={})
+    Path("old").write_text("precious")
+    before = sorted(Path().rglob("*"))
+    monkeypatch.setattr(Segmenter, "step", lambda *_: pytest.fail("the network ran"))
+    result = evaluate("--json", "new/s.json", *arguments.split())
+    assert result.code != 0 and cause in result.err and result.err.count("\n") == 1
+    assert sorted(Path().rglob("*")) == before
+
+
+def test_labels_that_are_all_damaged_are_an_error(evaluate):
+    write_folder(Path("clip"), 1)
+    Path("clip/ground_truth/frame0.png").write_text("not a mask")
+    result = evaluate("clip", "--json", "s.json")
+    assert result.code == 1 and "no readable label" in result.err and not Path("s.json").exists()

@@ -1,0 +1,71 @@
+"""`toolseg evaluate`."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from toolseg_ros.cli import options
+from toolseg_ros.errors import ToolsegError
+
+
+class Under(str, Enum):
+    """The choices of `--under`."""
+
+    OCCLUSION = "occlusion"
+    SMOKE = "smoke"
+    BLOOD = "blood"
+    DARKNESS = "darkness"
+
+
+def evaluate(
+    recordings: options.RecordingPaths,
+    json: Annotated[Path | None, Option(metavar="FILE", help="Write the scores as JSON.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page of plots and worst frames.")
+    ] = None,
+    under: Annotated[
+        list[Under] | None, Option(help="Also score under this simulated condition. Repeatable.")
+    ] = None,
+    model: options.Model = None,
+    device: options.Device = "auto",
+    image_topic: options.ImageTopic = None,
+    labels: options.Labels = None,
+    video_delay: options.VideoDelay = None,
+    side_by_side: options.SideBySide = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Score a model against the labels of recordings."""
+    from toolseg_ros.evaluation.destinations import claimed_file
+    from toolseg_ros.evaluation.evaluate import check_labelled, evaluate_recording
+    from toolseg_ros.evaluation.report import WORST_FRAMES, render_report
+    from toolseg_ros.evaluation.results import Evaluation
+    from toolseg_ros.evaluation.table import print_table
+    from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.recordings.opening import open_recording
+    from toolseg_ros.recordings.recording import ReadOptions
+
+    read_options = ReadOptions(image_topic, labels, video_delay, side_by_side)
+    sources = [open_recording(path, read_options) for path in recordings]
+    inputs = [model] if model else []
+    for source in sources:
+        check_labelled(source)
+        inputs += source.files()
+    if json and report and json.resolve() == report.resolve():
+        raise ToolsegError(f"--json and --report both name {json}")
+
+    with (
+        claimed_file(json, overwrite, inputs) as json_draft,
+        claimed_file(report, overwrite, inputs) as report_draft,
+    ):
+        segmenter = Segmenter.load(model, device)
+        conditions = [condition.value for condition in under or ()]
+        keep_worst = WORST_FRAMES if report else 0
+        results = [evaluate_recording(segmenter, s, conditions, keep_worst) for s in sources]
+        evaluation = Evaluation(str(model or "starter"), segmenter.device, results)
+        if json_draft:
+            json_draft.write_text(evaluation.to_json(), "utf-8")
+        if report_draft:
+            report_draft.write_text(render_report(evaluation), "utf-8", errors="replace")
+    print_table(evaluation)

@@ -1,0 +1,53 @@
+"""`toolseg segment`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from toolseg_ros.cli import options
+from toolseg_ros.errors import ToolsegError
+
+
+def segment(
+    recording: options.RecordingPath,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder, for masks/NAME.png.")],
+    overlay: Annotated[
+        Path | None, Option(metavar="FILE.mp4", help="Also write a video with the masks drawn on.")
+    ] = None,
+    model: options.Model = None,
+    device: options.Device = "auto",
+    image_topic: options.ImageTopic = None,
+    video_delay: options.VideoDelay = None,
+    side_by_side: options.SideBySide = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write a mask for every frame of a recording."""
+    from toolseg_ros.evaluation.destinations import claimed, claimed_file
+    from toolseg_ros.evaluation.mask_files import write_masks
+    from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.recordings.opening import open_recording
+    from toolseg_ros.recordings.recording import ReadOptions
+
+    source = open_recording(recording, ReadOptions(image_topic, None, video_delay, side_by_side))
+    masks = out / "masks"
+    _check_out(out)
+    if overlay is not None:
+        _check_overlay(overlay, masks)
+    with claimed(masks) as folder, claimed_file(overlay, overwrite, source.files()) as video:
+        count = write_masks(Segmenter.load(model, device), source, folder, video)
+    also = f", and the overlay to {overlay}" if overlay else ""
+    print(f"Wrote {count} mask{'s' * (count != 1)} to {masks}{also}")
+
+
+def _check_out(out: Path) -> None:
+    # The hidden draft that a killed run left behind does not stand in the way of the next.
+    if out.exists() and (not out.is_dir() or any(not p.match(".*.partial") for p in out.iterdir())):
+        raise ToolsegError(f"{out} exists and is not an empty folder: choose another --out")
+
+
+def _check_overlay(overlay: Path, masks: Path) -> None:
+    if overlay.suffix.lower() != ".mp4":
+        raise ToolsegError(f"the overlay is an MP4 video: {overlay} must end in .mp4")
+    if overlay.resolve().is_relative_to(masks.resolve()):
+        raise ToolsegError(f"{masks} is for masks only: put the overlay elsewhere")

@@ -1,0 +1,71 @@
+"""Running a model over a recording, and scoring the frames that have labels."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.evaluation.background import read_ahead
+from toolseg_ros.evaluation.conditions import CLEAN, make_condition
+from toolseg_ros.evaluation.metrics import SequenceScorer
+from toolseg_ros.evaluation.results import RecordingResult, ScoredFrame
+from toolseg_ros.evaluation.worst_frames import WorstFrames
+from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.progress import track
+from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.stream.frame import WINDOW, Frame
+
+
+def evaluate_recording(
+    segmenter: Segmenter, recording: Recording, under: Sequence[str] = (), keep_worst: int = 0
+) -> RecordingResult:
+    """Score a recording clean, and `under` each of occlusion, smoke, blood or darkness.
+
+    The recording is read once, and the state of `segmenter` is left alone. `keep_worst` is how
+    many frames to keep pictures of, for a report.
+    """
+    check_labelled(recording)
+    runs = {
+        name: (make_condition(name), segmenter.twin(), SequenceScorer()) for name in (CLEAN, *under)
+    }
+    scored: list[ScoredFrame] = []
+    worst = WorstFrames(keep_worst)
+    with read_ahead(recording.frames(segmenter.layout)) as frames:
+        for index, frame in _bearing_on_labels(
+            track(frames, recording.name, recording.frame_count)
+        ):
+            follows = bool(scored) and scored[-1].number == index - 1 and not frame.starts_window
+            scores = {}
+            for name, (condition, twin, scorer) in runs.items():
+                mask = twin.segment(replace(frame, rgb=condition(frame, index)))
+                if frame.label is not None:
+                    scores[name] = scorer.score(mask, frame.label, follows)
+                    if name == CLEAN:
+                        worst.offer(frame, frame.label, mask, scores[name])
+            if scores:
+                scored.append(ScoredFrame(index, frame.name, scores))
+    if not scored:
+        raise ToolsegError(f"{recording.path} has no readable label that matches one of its frames")
+    return RecordingResult(recording.name, recording.path, scored, worst.frames)
+
+
+def check_labelled(recording: Recording) -> None:
+    """Refuse a recording with no labels, without reading its frames."""
+    if not recording.label_count:
+        raise ToolsegError(
+            f"{recording.path} has no labels: add masks in ground_truth/, "
+            "or name a mask topic or folder with --labels"
+        )
+
+
+def _bearing_on_labels(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:
+    """Yield only the labelled frames and the nine before each, with their indices."""
+    waiting: deque[tuple[int, Frame]] = deque(maxlen=WINDOW)
+    expected = 0
+    for item in enumerate(frames):
+        waiting.append(item)
+        if item[1].label is not None:
+            for index, frame in waiting:
+                yield index, frame if index == expected else replace(frame, starts_window=True)
+                expected = index + 1
+            waiting.clear()

@@ -1,0 +1,53 @@
+"""A recording's masks as PNG files, and its overlay as a video."""
+
+import logging
+from collections import Counter
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from toolseg_ros.arrays import Mask
+from toolseg_ros.evaluation.background import read_ahead, write_behind
+from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.progress import track
+from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.recordings.video_writer import VideoWriter
+from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.overlay import draw_overlay
+
+logger = logging.getLogger(__name__)
+
+
+def write_masks(
+    segmenter: Segmenter, recording: Recording, folder: Path, overlay: Path | None = None
+) -> int:
+    """Write NAME.png for each frame into a new folder, and return how many there are."""
+    folder.mkdir()
+    repeats: Counter[str] = Counter()
+    count = 0
+
+    def write(frame: Frame, mask: Mask) -> None:
+        path = folder / f"{frame.name}.png"
+        while path.exists():
+            repeats[frame.name] += 1
+            path = folder / f"{frame.name}_{repeats[frame.name]}.png"
+        # Not imwrite, which reports a full disk only by returning False.
+        path.write_bytes(cv2.imencode(".png", mask)[1].tobytes())
+        if video is not None:
+            video.write(draw_overlay(frame.rgb, mask))
+
+    with ExitStack() as stack:
+        video = stack.enter_context(VideoWriter(overlay, recording.rate)) if overlay else None
+        frames = stack.enter_context(read_ahead(recording.frames(segmenter.layout)))
+        queue = stack.enter_context(write_behind())
+        for frame in track(frames, recording.name, recording.frame_count):
+            queue(partial(write, frame, segmenter.segment(frame)))
+            count += 1
+    if repeats:
+        logger.warning(
+            f"{recording.name}: {repeats.total()} of the frames share a name with an earlier one; "
+            "their masks are NAME_1.png, NAME_2.png and so on"
+        )
+    return count

@@ -1,0 +1,70 @@
+"""Small pictures of the frames that went worst, kept in bounded memory."""
+
+from bisect import insort
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from toolseg_ros.arrays import Mask, Rgb
+from toolseg_ros.evaluation.metrics import FrameScore, at_size_of
+from toolseg_ros.stream.frame import Frame
+
+COLOURS = {"found": (0, 255, 170), "missed": (40, 110, 255), "wrongly marked": (255, 220, 0)}
+
+_LONGER_SIDE = 400  # Pixels.
+
+
+@dataclass(frozen=True)
+class BadFrame:
+    """A frame as JPEG files: as it was, and with the mask's errors in `COLOURS`."""
+
+    name: str
+    score: FrameScore
+    picture: bytes
+    errors: bytes
+
+
+class WorstFrames:
+    """The `limit` lowest IoUs, then half as many empty frames with the most false positives."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._instrument: list[BadFrame] = []
+        self._empty: list[BadFrame] = []
+
+    @property
+    def frames(self) -> list[BadFrame]:
+        """Worst first."""
+        return self._instrument + self._empty
+
+    def offer(self, frame: Frame, label: Mask, mask: Mask, score: FrameScore) -> None:
+        """Keep a frame if it is among the worst so far. Only then is it drawn."""
+        empty = score.iou is None
+        if empty and not score.false_positive:
+            return
+        kept, limit = (self._empty, self._limit // 2) if empty else (self._instrument, self._limit)
+        if sum(_merit(bad.score) <= _merit(score) for bad in kept) < limit:
+            bad = BadFrame(frame.name, score, *_draw(frame.rgb, label, mask))
+            insort(kept, bad, key=lambda bad: _merit(bad.score))
+            del kept[limit:]
+
+
+def _merit(score: FrameScore) -> float:
+    return -score.false_positive if score.iou is None else score.iou
+
+
+def _draw(rgb: Rgb, label: Mask, mask: Mask) -> tuple[bytes, bytes]:
+    scale = min(_LONGER_SIDE / max(rgb.shape), 1)
+    size = [max(round(side * scale), 1) for side in rgb.shape[1::-1]]
+    picture = np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+    found, truth = at_size_of(picture, mask) > 0, at_size_of(picture, label) > 0
+    errors = picture // 2
+    areas = (found & truth, truth & ~found, found & ~truth)
+    for area, colour in zip(areas, COLOURS.values(), strict=True):
+        errors[area] += np.array(colour, np.uint8) // 2
+    return _jpeg(picture), _jpeg(errors)
+
+
+def _jpeg(rgb: Rgb) -> bytes:
+    return cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
