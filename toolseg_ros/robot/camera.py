@@ -34,7 +34,7 @@ class Camera:
     def project(self, points: Doubles) -> Doubles:
         """Return the pixels (..., 2) of points (..., 3), holding depths at `NEAR` or more."""
         flat = points[..., :2] / np.maximum(points[..., 2:], NEAR)
-        return flat * np.array([self.fx, self.fy]) + np.array([self.cx, self.cy])
+        return np.asarray(flat * (self.fx, self.fy) + (self.cx, self.cy))
 
     def unproject(self, pixels: Doubles, depth: Doubles | float) -> Doubles:
         """Return the points (..., 3) seen at pixels (..., 2), `depth` metres along z."""

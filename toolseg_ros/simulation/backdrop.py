@@ -24,7 +24,7 @@ class Backdrop:
         size = (round(_MARGIN * camera.size[0]), round(_MARGIN * camera.size[1]))
         self._painting = _varied_painting(rng, size) if varied else tissue(rng, size, varied=False)
         self._camera = camera
-        self._corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32) * np.float32(size)
+        self._corners = np.array([(0, 0), (size[0], 0), size, (0, size[1])], np.float32)
         self._plane = Camera.centred(size, camera.fx).unproject(self._corners.astype(float), depth)
         self.colour: Doubles = np.array(cv2.mean(self._painting)[:3])
 

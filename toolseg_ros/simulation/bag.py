@@ -1,7 +1,7 @@
 """Writes a scene as the MCAP bag that a dVRK would have recorded."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -144,7 +144,8 @@ def _header(seconds: float, frame_id: str) -> object:
 
 
 def _message(kind: str, **fields: object) -> object:
-    return _STORE.types[kind](**fields)
+    build: Callable[..., object] = _STORE.types[kind]
+    return build(**fields)
 
 
 def _nanoseconds(seconds: float) -> int:

@@ -48,7 +48,8 @@ def wandering_line(rng: Generator, start: Doubles, length: float, curl: float) -
     steps = 32
     turns = np.convolve(rng.normal(0, curl, steps + 3), np.full(4, 0.5), "valid")
     heading = rng.uniform(0, 2 * math.pi) + turns.cumsum()
-    return start + length / steps * np.stack([np.cos(heading), np.sin(heading)], 1).cumsum(0)
+    path: Doubles = np.stack([np.cos(heading), np.sin(heading)], axis=1).cumsum(axis=0)
+    return start + length / steps * path
 
 
 @cache

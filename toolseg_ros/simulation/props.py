@@ -139,7 +139,7 @@ def _ragged(
 
 
 def _upright(rng: Generator, size: float) -> Doubles:
-    return size * np.array([rng.normal(0, 0.2), -rng.uniform(0.5, 1.4)])
+    return np.array([rng.normal(0, 0.2 * size), -size * rng.uniform(0.5, 1.4)])
 
 
 def _arc(angle: float, points: int = 25) -> Doubles:

@@ -65,7 +65,8 @@ class Arm:
         tilt = rng.uniform(0.0, 0.95) if varied else rng.uniform(0.3, 0.6)
         back = np.array([*(outward * math.cos(tilt)), -math.sin(tilt)])
         self.base = _stand(rng, camera.unproject(centre, depth), back)
-        targets = transform(np.linalg.inv(self.base), camera.unproject(pixels, depths))
+        world = np.asarray(np.linalg.inv(self.base), float)
+        targets = transform(world, camera.unproject(pixels, depths))
         wrist = _short_and_long_steps(rng, 3) * (1.3, 0.9, 0.9) + (rng.uniform(-3, 3), 0, 0)
         waypoints = np.clip(np.hstack([PSM_CLASSIC.reach(targets), wrist]), *PSM_CLASSIC.limits)
         pace = log_uniform(rng, 0.6, 1.6) if varied else 0.85

@@ -37,7 +37,7 @@ class Shaft:
         pixels = camera.project(outline)
         fine = np.zeros((2 * height, 2 * width), np.uint8)
         cv2.fillConvexPoly(fine, fixed_point(2 * pixels + 0.5), 255, cv2.LINE_8, SUBPIXEL_BITS)
-        coverage = np.asarray(cv2.resize(fine, camera.size, interpolation=cv2.INTER_AREA))
+        coverage: Bytes = np.asarray(cv2.resize(fine, camera.size, interpolation=cv2.INTER_AREA))
 
         # About a texel to a pixel, so that a thin shaft's markings do not shimmer.
         rows = int(np.clip(math.dist(pixels[0], pixels[1]) * 1.3, 6, 48))

@@ -36,7 +36,7 @@ def tissue(rng: Generator, size: Size, varied: bool) -> Rgb:
     hollow = relief - blurred(relief, scale / 16)
     shade = (1.02 + 0.55 * hollow + 0.16 * slope_y + 0.06 * relief) / (1 + 0.16 * steep)
     shade += 0.022 * smooth_noise(rng, small, 2)
-    picture = np.asarray(cv2.resize(_scattered(np.asarray(albedo), shade), size))
+    picture: Rgb = np.asarray(cv2.resize(_scattered(np.asarray(albedo), shade), size))
 
     picture = np.asarray(cv2.subtract(picture, _vessels(rng, size, picture, varied)))
     # A highlight lies where the surface, ripples and all, faces the lamp.

@@ -81,7 +81,7 @@ class Wrist:
         lookup = cv2.merge(place) + self._scratched(size, hinge, millimetre)
         shine = cv2.remap(self._ball, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         albedo = cv2.applyColorMap(cv2.divide(tone, opacity, scale=255), self._palette)
-        glint = cv2.subtract(shine, (190, 190, 190, 0))
+        glint = cv2.addWeighted(shine, 1, shine, 0, -190)  # Even black plastic shows the lamp.
         metal = cv2.add(cv2.multiply(shine, albedo, scale=1 / 235), glint)
         paste(colour[box], np.asarray(metal), np.asarray(opacity))
         cv2.add(coverage[box], opacity, dst=coverage[box])

@@ -145,6 +145,7 @@ def _hook() -> list[Part]:
     insulator = [(0, 0, 1, 2.6, 2.4), (0, 0, 6, 2.1, 2.1), (0, 0, 9, 1.0, 1.0)]
     stem = [(0, 0, 9, 0.7, 0.7), (-1.2, 0, 13, 0.7, 0.7), (-1, 0, 16, 0.7, 0.7)]
     barb = [(-1, 0, 15.2, 0.8, 0.7), (0.8, 0, 16.6, 2.5, 0.7), (1.5, 0, 17.3, 1.6, 0.5)]
+    pieces: list[tuple[Finish, Sequence[_Section]]]
     pieces = [(Finish.HUB, insulator), (Finish.JAW, stem), (Finish.JAW, barb)]
     return [Part(_JAWS[0], finish, _loft(piece)) for finish, piece in pieces]
 
