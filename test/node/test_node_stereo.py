@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from support.ros import require_ros
+
+require_ros()
+# ruff: noqa: E402
+
+from support.live_rig import MS, active_rig, picture, pixels, raw
+
+RIGHT_MASK = "/toolseg/right/mask"
+
+
+@pytest.mark.parametrize("remapped", [False, True])
+def test_two_topics_each_keep_their_own_window(tiny_model, reference, remapped):
+    left, right = ("/one", "/two") if remapped else ("/rig/left/image_raw", "/rig/right/image_raw")
+    remaps = ["image:=/one", "image_right:=/two"] if remapped else []
+    other = reference.twin()
+    with active_rig(*remaps, model=tiny_model, device="cpu", stereo="topics") as rig:
+        rig.listen(RIGHT_MASK)
+        rig.advertise(left)
+        rig.says(f"waiting for {right}, which nothing publishes", "image_right")
+        start = rig.new_epoch()
+        for index in range(4):
+            stamp = start + index * 33 * MS
+            mask = rig.mask(raw(picture(index), stamp), left)
+            assert np.array_equal(mask, reference.step(picture(index)))
+            # Earlier than the left eye's stamp, which one shared clock would take for a loop.
+            image = rig.send(right, raw(picture(10 + index), stamp - 5 * MS))
+            mask = pixels(rig.answer(image, RIGHT_MASK))
+            assert np.array_equal(mask, other.step(picture(10 + index)))
+
+
+def test_side_by_side_gives_a_mask_for_each_half(tiny_model, reference):
+    other = reference.twin()
+    with active_rig(model=tiny_model, device="cpu", stereo="side_by_side") as rig:
+        rig.listen(RIGHT_MASK)
+        start = rig.new_epoch()
+        for index in range(4):
+            left, right = picture(index), picture(10 + index)
+            image = raw(np.hstack([left, right]), start + index * 33 * MS)
+            assert np.array_equal(rig.mask(image), reference.step(left))
+            assert np.array_equal(pixels(rig.answer(image, RIGHT_MASK)), other.step(right))

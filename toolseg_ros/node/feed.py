@@ -1,0 +1,74 @@
+"""One image input, from its messages to its masks."""
+
+from collections.abc import Sequence
+
+from sensor_msgs.msg import CompressedImage, Image
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.node.eye_outputs import EyeOutputs
+from toolseg_ros.node.tally import Tally
+from toolseg_ros.node.worker import Job, Worker
+from toolseg_ros.stream.aligner import Aligner
+from toolseg_ros.stream.images import decode_image, split_eyes
+from toolseg_ros.stream.stamps import stamp_ns
+
+
+class Feed:
+    """Masks pictures that hold one eye, or two side by side, as `eyes` has one or two entries."""
+
+    def __init__(self, eyes: Sequence[EyeOutputs], model: Segmenter, worker: Worker) -> None:
+        self.tally = Tally()
+        self.aligner = Aligner(model.layout)
+        self._eyes = eyes
+        self._worker = worker
+        self.use(model)
+
+    def use(self, model: Segmenter) -> None:
+        """Mask with `model` from the next picture on, in a new window."""
+        self._model = model
+        self.start_window()
+        if model.layout != self.aligner.layout:
+            self.aligner = Aligner(model.layout, self.aligner.video_delay)
+
+    def start_window(self) -> None:
+        """Give each eye fresh state. The old one may be in the inference thread's hands."""
+        self._segmenters = tuple(self._model.twin() for _ in self._eyes)
+
+    def accept(self, image: Image | CompressedImage, arrival_ns: int) -> None:
+        """Align a picture with its joints, and queue it. Runs on the executor's thread."""
+        joints, starts_window = self.aligner.align(stamp_ns(image.header), arrival_ns)
+        job = Job(image, arrival_ns, joints, starts_window, self._segmenters)
+        self.tally.add_arrival(arrival_ns, dropped_one=self._worker.submit(self._handle, job))
+
+    def _handle(self, job: Job) -> None:
+        """Run on the inference thread, which must outlive whatever a frame does."""
+        try:
+            self._mask(job)
+        except Exception as error:
+            self.tally.add_error(error)
+            _reset(job)
+
+    def _mask(self, job: Job) -> None:
+        if job.starts_window:  # Even if the picture turns out to be malformed.
+            _reset(job)
+        try:
+            rgb = decode_image(job.image)
+            pictures = split_eyes(rgb) if len(self._eyes) == 2 else (rgb,)
+        except ToolsegError as error:
+            self.tally.add_malformed(error)
+            return
+
+        header, steps = job.image.header, []
+        for eye, picture, segmenter in zip(self._eyes, pictures, job.segmenters, strict=True):
+            mask = segmenter.step(picture, job.joints)
+            eye.publish_mask(header, mask)
+            steps.append((eye, picture, mask, segmenter))
+        self.tally.add_mask(job.arrival_ns, width=rgb.shape[1], height=rgb.shape[0])
+        for eye, picture, mask, segmenter in steps:  # No mask waits for an overlay.
+            eye.publish_views(header, picture, mask, segmenter)
+
+
+def _reset(job: Job) -> None:
+    for segmenter in job.segmenters:
+        segmenter.reset()
