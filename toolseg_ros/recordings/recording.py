@@ -40,6 +40,11 @@ class Recording(ABC):
         return self.path.resolve().name
 
     @property
+    def camera(self) -> str | None:
+        """The topic or the video file that the frames come from; None for a folder."""
+        return None
+
+    @property
     def rate(self) -> float | None:
         """Frames a second, or None where the recording does not say."""
         return None

@@ -45,6 +45,10 @@ class VideoRecording(Recording):
         self._masks = masks.only(map(str, range(self.frame_count)))
 
     @property
+    def camera(self) -> str:
+        return self._videos[0].path.name
+
+    @property
     def rate(self) -> float | None:
         return self._videos[0].rate
 
@@ -90,17 +94,16 @@ class VideoRecording(Recording):
     def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:
         aligner = Aligner(layout, self.options.video_delay or 0.0)
         assembly = Assembly(str(self.path), self.options.side_by_side)
-        source = self._videos[0].path.name
         streams = self._joints(assembly, survey), self._pictures(assembly)
         for item in merge(*streams, key=lambda item: item.arrival_ns):
             if isinstance(item, JointMessage):
                 aligner.add_joints(item.topic, item.msg, item.arrival_ns)
                 continue
             if survey:
-                survey.streams.setdefault(source, StreamStats("video")).add(
+                survey.streams.setdefault(self.camera, StreamStats("video")).add(
                     item.stamp_ns, item.arrival_ns
                 )
-                survey.add_picture(source, item.stamp_ns, item.rgb)
+                survey.add_picture(self.camera, item.stamp_ns, item.rgb)
             joints, after_seam = aligner.align(item.stamp_ns, item.arrival_ns)
             label = assembly.attempt("label", item.name, partial(self._masks.read, item.name))
             yield assembly.frame(item.name, item.rgb, joints, label, after_seam)

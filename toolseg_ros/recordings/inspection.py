@@ -1,0 +1,77 @@
+"""One pass over a recording, to say what it holds."""
+
+from collections import Counter
+
+import numpy as np
+
+from toolseg_ros.arrays import Size
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.progress import track
+from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.recordings.report import layout_lines
+from toolseg_ros.recordings.survey import Survey
+
+
+def inspect_recording(recording: Recording, survey: Survey) -> dict[str, list[str]]:
+    """Read all of `recording` into `survey`, and return lines of text under each heading."""
+    try:
+        expected, no_frames = recording.frame_count, "none"
+    except ToolsegError as fault:
+        if recording.options.image_topic is not None:
+            raise
+        expected, no_frames = 0, f"none: {str(fault).removeprefix(f'{recording.path}: ')}"
+    sizes: Counter[Size] = Counter()
+    windows = labelled = with_instrument = with_joints = 0
+    for frame in track(recording.surveyed_frames(survey), "Reading", expected or None):
+        sizes[frame.rgb.shape[1], frame.rgb.shape[0]] += 1
+        windows += frame.starts_window
+        labelled += frame.label is not None
+        with_instrument += frame.label is not None and bool(frame.label.any())
+        with_joints += bool(np.isfinite(frame.joints).any())
+
+    frames = sizes.total()
+    # What the messages held, since a topic may carry nothing but an unhomed arm's zeros.
+    layout = survey.layout if survey.streams else recording.layout
+    joints = layout_lines(layout)
+    if frames and layout.channels:
+        joints[0] += f", with values for {with_joints} of {frames} frames"
+    return {
+        "Recording": [str(recording.path)],
+        "Frames": [_frames(recording, sizes, windows) if frames else no_frames],
+        "Joints": joints,
+        "Labels": _labels(recording, frames, labelled, with_instrument)
+        if no_frames == "none"
+        else ["none"],
+        "Video delay": [str(survey.delay.estimate())],
+    }
+
+
+def _frames(recording: Recording, sizes: Counter[Size], windows: int) -> str:
+    frames = sizes.total()
+    parts = [
+        str(frames)
+        if frames == recording.frame_count
+        else f"{frames} of {recording.frame_count} readable"
+    ]
+    parts += [f"{width}x{height}" for (width, height), _ in sizes.most_common(3)]
+    if len(sizes) > 3:
+        parts.append(f"{len(sizes) - 3} other sizes")
+    if recording.rate:
+        parts.append(f"{recording.rate:.1f} Hz")
+    if windows > 1:
+        parts.append(f"in {windows} unbroken runs")
+    if recording.camera:
+        parts.append(f"from {recording.camera}")
+    return ", ".join(parts)
+
+
+def _labels(recording: Recording, frames: int, labelled: int, with_instrument: int) -> list[str]:
+    if recording.label_source is None:
+        return ["none"]
+    coverage = f"{recording.label_count} masks, with no images"
+    if frames:
+        coverage = (
+            f"{labelled} of {frames} frames ({labelled / frames:.0%}), "
+            f"{with_instrument} with an instrument"
+        )
+    return [coverage, f"from {recording.label_source}"]
