@@ -22,14 +22,22 @@ import pytest
 
 from toolseg_ros.node.isolation import private_graph
 
-SEGMENT_NODE = [sys.executable, "-c", "from toolseg_ros.node.main import main; exit(main())"]
+
+def _program(module, function):
+    return [sys.executable, "-c", f"from toolseg_ros.node.{module} import {function} as f; f()"]
+
+
+SEGMENT_NODE = _program("main", "main")
+PLAYER = _program("replay_programs", "replay_player")
+SCORER = _program("replay_programs", "replay_scorer")
 
 
 def require_ros(*packages):
     """Skip the test, or the module, unless rclpy and `packages` are installed."""
+    __tracebackhide__ = True  # The skip is then listed under the test's own name.
     missing = [name for name in ("rclpy", *packages) if importlib.util.find_spec(name) is None]
     if missing:
-        pytest.skip(f"needs ROS 2's {' and '.join(missing)}", allow_module_level=True)
+        pytest.skip(f"needs ROS 2's {', '.join(missing)}", allow_module_level=True)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import os
 import random
 import socket
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from toolseg_ros.errors import ToolsegError
 
@@ -54,10 +54,10 @@ def private_domain() -> Iterator[int]:
 
 
 @contextmanager
-def private_graph() -> Iterator[int]:
-    """Move this process, and those it starts, to a private domain until the block ends."""
+def private_graph(chosen: int | None = None) -> Iterator[int]:
+    """Move this process, and those it starts, to a private or `chosen` domain for a while."""
     shell = dict(os.environ)
-    with private_domain() as domain:
+    with private_domain() if chosen is None else nullcontext(chosen) as domain:
         _replace_environment(isolated_environment(domain))
         try:
             yield domain

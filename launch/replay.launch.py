@@ -1,0 +1,89 @@
+"""Play a bag into the node and score its masks, on a ROS domain that no robot uses."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from ament_index_python.packages import get_package_share_directory
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    IncludeLaunchDescription,
+    LogInfo,
+    OpaqueFunction,
+    RegisterEventHandler,
+    Shutdown,
+)
+from launch.event_handlers import OnProcessExit, OnShutdown
+from launch.events.process import ProcessExited
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.actions import Node
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE, reason_to_skip_profile
+from toolseg_ros.node.isolation import private_graph
+
+# The default and the description of each. segment.launch.py reads the last five too.
+ARGUMENTS = {
+    "bag": (None, "A ROS 2 or ROS 1 bag."),
+    "rate": ("1.0", "The speed, where 1 is as recorded."),
+    "labels": ("", "A mask topic, or a folder of masks. Default: found by name."),
+    "domain": ("", "The ROS domain to play on. Default: one that is not in use."),
+    "image": ("", "The camera topic. Default: the only camera, or the left eye."),
+    "model": ("", "A model file. Default: the starter model."),
+    "device": ("", "auto, cpu, cuda or cuda:N."),
+    "config": ("", "A parameter file for the node."),
+    "rviz": ("false", "true to open RViz."),
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Declare the arguments. The nodes are made once their values are known."""
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=_replay)])
+
+
+def _replay(context: LaunchContext) -> list[Action]:
+    given = context.launch_configurations
+    share = Path(get_package_share_directory("toolseg"))
+    graph = ExitStack()
+    domain = graph.enter_context(private_graph(_chosen_domain(given["domain"])))
+    if not reason_to_skip_profile():
+        context.environment[PROFILE_VARIABLE] = str(share / "config" / PROFILE_NAME)
+
+    options = [f"--{name}={given[name]}" for name in ("rate", "image", "labels") if given[name]]
+    player = Node(
+        package="toolseg",
+        executable="replay_player",
+        arguments=[given["bag"], "--wait-for-scorer", *options],
+        output="screen",
+    )
+    scorer = Node(
+        package="toolseg",
+        executable="replay_scorer",
+        remappings=[("mask", "/toolseg/mask"), ("label", "/replay/ground_truth")],
+        output="screen",
+    )
+
+    def on_exit(event: ProcessExited, context: LaunchContext) -> Action | None:
+        if event.returncode and not context.is_shutdown:  # Only an exception fails a launch.
+            raise ToolsegError(f"{event.process_name} failed")
+        return None if event.action is player or context.is_shutdown else Shutdown()
+
+    segmenter = PythonLaunchDescriptionSource(str(share / "launch" / "segment.launch.py"))
+    return [
+        LogInfo(msg=f"replaying on this machine only, with ROS_DOMAIN_ID={domain}"),
+        RegisterEventHandler(OnProcessExit(on_exit=on_exit)),
+        RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: graph.close())),
+        IncludeLaunchDescription(segmenter),
+        scorer,
+        player,
+    ]
+
+
+def _chosen_domain(text: str) -> int | None:
+    if text and not (text.isdecimal() and int(text) <= 232):
+        raise ToolsegError(f"domain cannot be {text!r}: choose a whole number from 0 to 232")
+    return int(text) if text else None

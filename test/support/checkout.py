@@ -1,0 +1,37 @@
+"""The project as a user gets it, for tests that install it."""
+
+import os
+import shutil
+from pathlib import Path
+
+from support.ros import child
+
+ROOT = Path(__file__).parents[2]
+SOURCES = ("toolseg_ros", "config", "launch", "requirements", "resource")
+
+
+def copy_checkout(folder):
+    """Copy what a build reads, so that building leaves nothing in the real checkout."""
+    for name in SOURCES:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for path in ROOT.iterdir():
+        if path.is_file() and not path.name.startswith("."):
+            shutil.copy(path, folder)
+    return folder
+
+
+def shipped_files():
+    """List every file of the Python package, code and data alike."""
+    files = (path for path in (ROOT / "toolseg_ros").rglob("*") if path.is_file())
+    return {str(path.relative_to(ROOT)) for path in files if "__pycache__" not in path.parts}
+
+
+def run(*command, status=0, **options):
+    """Run a command to its end, check its exit status, and return what it printed."""
+    with child(command, limit=300, **options) as process:
+        assert process.wait() == status
+        return process.output
+
+
+def shell_without(*prefixes):
+    return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}

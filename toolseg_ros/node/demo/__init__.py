@@ -1,0 +1,1 @@
+"""What `scripts/demo` runs: a simulated recording in, an overlay video and a score out."""

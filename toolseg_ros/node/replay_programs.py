@@ -1,0 +1,35 @@
+"""How `replay_player` and `replay_scorer` start: the launch may end them at any moment."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+from toolseg_ros.errors import ToolsegError
+
+
+def replay_player() -> None:
+    """Play a bag into the node."""
+    _run("replay_player", "toolseg_ros.node.player_command")
+
+
+def replay_scorer() -> None:
+    """Score the node's masks against the labels."""
+    _run("replay_scorer", "toolseg_ros.node.scorer")
+
+
+def _run(program: str, module: str) -> None:
+    """Run a module's `main`. Ctrl-C exits 0, and bad input exits 1 with one line."""
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))  # There is nothing to tidy up yet.
+    try:
+        main = import_module(module).main
+    except ModuleNotFoundError as error:
+        sys.exit(f"{program}: cannot import {error.name}: install it, and source ROS 2")
+    try:
+        with suppress(KeyboardInterrupt):
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.default_int_handler)
+            main()
+    except (ToolsegError, OSError) as error:
+        sys.exit(f"{program}: {error}")
