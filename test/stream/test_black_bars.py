@@ -87,3 +87,10 @@ def test_real_footage_without_bars_is_never_cropped(real_data):
     for path in paths:
         rgb = decode_file(path.read_bytes())
         assert PictureFinder().find(rgb) == (0, 0, *rgb.shape[1::-1]), path
+
+
+@pytest.mark.parametrize("level", [0, 16])
+def test_a_noisy_bar_is_found_beside_a_dark_edge_of_the_picture(level):
+    frame = barred(level=level, noise=2)
+    frame[9:171, 167:267] = frame[9:171, 167:267] * np.linspace(1, 0, 100)[:, None] ** 2
+    assert boxes([frame]) == [INNER]

@@ -162,6 +162,7 @@ def test_a_malformed_image_names_its_fault(change, cause):
         decode_image(replace(image(SMOOTH, "rgb8"), **change))
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")  # pytest drops our filter
 @pytest.mark.parametrize("side", [MAX_SIDE + 1, 11_000, 60_000])
 def test_a_huge_compressed_image_is_refused_from_its_header(side):
     png, jpeg = bytearray(saved(SMOOTH)), bytearray(saved(SMOOTH, "JPEG"))

@@ -1,8 +1,8 @@
 """Measuring the black bars of one frame.
 
 A bar is a run of flat black lines from an edge of the frame. A dark scene has such lines too,
-but fades into them. So a bar must either end in a step, or be perfectly flat and have a twin on
-the opposite side.
+but fades into them. So a bar must end in a step, or mirror one that does, or be perfectly flat
+and mirror another such run.
 """
 
 from typing import NamedTuple
@@ -19,8 +19,8 @@ NOISE = 16
 """How far compression or an analogue capture may lift one pixel of a bar."""
 
 _FLAT = 2  # How far the mean of a bar's line may stray.
-_GRAIN = 4  # The largest standard deviation along it.
-_STEP = 10  # The least rise in the mean, over two lines, where the picture begins.
+_GRAIN = 3  # How far its pixels may, on average.
+_STEP = 10  # The least rise in contrast with the bar, over two lines, where the picture begins.
 _RINGING = 16  # Lines next to the picture that JPEG may disturb.
 _THINNEST = 4
 _THICKEST = 0.4  # Of the frame.
@@ -34,6 +34,14 @@ class Box(NamedTuple):
     top: int
     right: int
     bottom: int
+
+
+class _Run(NamedTuple):
+    """Lines from one edge that are flat black, perfectly flat, and before a step (if any)."""
+
+    flat: int
+    blank: int
+    step: int
 
 
 def measure_box(rgb: Rgb) -> Box:
@@ -57,27 +65,32 @@ def _opposite_bars(lines: NDArray[np.uint8]) -> tuple[int, int]:
     reach = int(len(lines) * _THICKEST)
     if reach <= _THINNEST:
         return 0, 0
-    (first, first_blank), (last, last_blank) = _bar(lines[:reach]), _bar(lines[::-1][:reach])
-    twin = min(first or first_blank, last or last_blank)
-    first, last = first or twin, last or twin
+    near, far = _run(lines[:reach]), _run(lines[::-1][:reach])
+    first, last = _thickness(near, far), _thickness(far, near)
     if reach in (first, last):  # A small light in the dark.
         return 0, 0
     return (first if first >= _THINNEST else 0), (last if last >= _THINNEST else 0)
 
 
-def _bar(lines: NDArray[np.uint8]) -> tuple[int, int]:
-    """Count the black lines before a step (0 if there is none), and the perfectly flat lines."""
-    values = lines.astype(np.float32)
-    means, peaks = values.mean(axis=1), values.max(axis=1)
-    level = means[0]
+def _thickness(run: _Run, opposite: _Run) -> int:
+    if run.step:
+        return run.step
+    if opposite.step:  # Where the picture is itself dark at this edge.
+        return min(run.flat, opposite.step)
+    return min(run.blank, opposite.blank)
+
+
+def _run(lines: NDArray[np.uint8]) -> _Run:
+    level = float(lines[0].mean())
     if level > BLACK:
-        return 0, 0
-    flat = (abs(means - level) <= _FLAT) & (peaks <= level + NOISE) & (values.std(axis=1) <= _GRAIN)
-    run, blank = _leading(flat), _leading(flat & (peaks <= level + 1))
-    edge = _leading(means < level + _STEP)
-    steps = 0 < run <= edge <= run + _RINGING and edge + 1 < len(lines)
-    steps = steps and means[edge : edge + 2].max() - means[max(edge - 1, 0)] >= _STEP
-    return (edge if steps else 0), blank
+        return _Run(0, 0, 0)
+    values = lines.astype(np.float32) - level
+    peaks, contrast = values.max(axis=1), abs(values).mean(axis=1)
+    is_flat = (abs(values.mean(axis=1)) <= _FLAT) & (peaks <= NOISE) & (contrast <= _GRAIN)
+    flat, edge = _leading(is_flat), _leading(contrast < _STEP)
+    steps = 0 < flat <= edge <= flat + _RINGING and edge < len(lines)
+    steps = steps and contrast[edge : edge + 2].max() - contrast[edge - 1] >= _STEP
+    return _Run(flat, _leading(is_flat & (peaks <= 1)), edge if steps else 0)
 
 
 def _leading(flags: NDArray[np.bool_]) -> int:
