@@ -13,6 +13,7 @@ from toolseg_ros.evaluation.evaluate import evaluate_recording
 from toolseg_ros.evaluation.metrics import score_frame
 from toolseg_ros.evaluation.worst_frames import WorstFrames
 from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.simulation.bag import write_bag
 from toolseg_ros.stream.frame import Frame
 
 EMPTY = np.zeros_like(LABEL)
@@ -163,3 +164,15 @@ def test_labels_that_are_all_damaged_are_an_error(evaluate):
     Path("clip/ground_truth/frame0.png").write_text("not a mask")
     result = evaluate("clip", "--json", "s.json")
     assert result.code == 1 and "no readable label" in result.err and not Path("s.json").exists()
+
+
+def test_a_bag_is_scored_on_the_masks_that_segment_writes(evaluate, toolseg, tiny_model):
+    write_bag(Path("bag"), frames=6, seed=0, size=(64, 48))
+    assert toolseg("segment", "bag", "--out", "out", "--model", tiny_model).code == 0
+    # Against its own masks, a model is perfect only if both commands see the same windows.
+    assert evaluate("bag", "--labels", "out/masks", "--json", "own.json").code == 0
+    assert evaluate("bag", "--json", "truth.json").code == 0
+    own, truth = (read_json(name)["recordings"][0]["frames"] for name in ("own.json", "truth.json"))
+    assert [frame["iou"] for frame in own] == [100] * 6
+    assert [frame["name"] for frame in truth] == sorted(p.stem for p in Path("out/masks").iterdir())
+    assert all(frame["iou"] < 100 for frame in truth)

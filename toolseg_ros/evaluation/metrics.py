@@ -131,7 +131,8 @@ def _boundary_f(found: Pixels, truth: Pixels) -> float:
 
 def _outline(pixels: Pixels) -> Pixels:
     """Mark the pixels that touch the background. The edge of the frame is no outline."""
-    return pixels & (cv2.erode(pixels.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
+    inside = cv2.erode(pixels.view(np.uint8), np.ones((3, 3), np.uint8))
+    return pixels & ~inside.astype(bool)
 
 
 def _share_near(outline: Pixels, other: Pixels, tolerance: float) -> float:
