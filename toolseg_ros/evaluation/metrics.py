@@ -132,7 +132,7 @@ def _boundary_f(found: Pixels, truth: Pixels) -> float:
 def _outline(pixels: Pixels) -> Pixels:
     """Mark the pixels that touch the background. The edge of the frame is no outline."""
     inside = cv2.erode(pixels.view(np.uint8), np.ones((3, 3), np.uint8))
-    return pixels & ~inside.astype(bool)
+    return np.asarray(pixels & (inside == 0), np.bool_)
 
 
 def _share_near(outline: Pixels, other: Pixels, tolerance: float) -> float:
