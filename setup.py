@@ -52,7 +52,14 @@ setup(
         "zstandard>=0.20",
     ],
     extras_require={
-        "test": ["colcon-bash", "colcon-ros", "hypothesis", "psutil", "pytest>=7,<9"],
+        "test": [
+            "colcon-bash",
+            "colcon-package-selection",
+            "colcon-ros",
+            "hypothesis",
+            "psutil",
+            "pytest>=7,<9",
+        ],
         "dev": ["import-linter>=2.5", "mypy", "pytest-xdist", "ruff", "types-PyYAML"],
     },
     entry_points={

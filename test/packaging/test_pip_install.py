@@ -44,8 +44,9 @@ def required_by(distribution, found, extras=()):
 
 
 def link_into(site_packages, distribution):
-    names = {file.parts[0] for file in distribution.files or []} - {"..", "__pycache__"}
-    for name in names | set((distribution.read_text("top_level.txt") or "").split()):
+    # A Debian package lists no files, only its top-level names.
+    files = distribution.files or (distribution.read_text("top_level.txt") or "").split()
+    for name in {Path(file).parts[0] for file in files} - {"..", "__pycache__"}:
         if not (site_packages / name).is_symlink():
             (site_packages / name).symlink_to(distribution.locate_file(name))
 

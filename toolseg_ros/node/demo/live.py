@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from threading import Event
 
 from rclpy.executors import SingleThreadedExecutor
@@ -61,10 +62,15 @@ def run_live(bag: BagRecording) -> Results:
 
 @contextmanager
 def _segment_node() -> Iterator[subprocess.Popen[bytes]]:
+    """Run the node, and show its log only if the demo fails."""
     command = [sys.executable, "-m", "toolseg_ros.node.main"]
-    with subprocess.Popen(command) as process:
+    with TemporaryFile("a+") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
             yield process
+        except ToolsegError:
+            log.seek(0)
+            sys.stderr.write(log.read())
+            raise
         finally:
             process.terminate()
             try:
