@@ -23,8 +23,6 @@ Config = Annotated[
 Minutes = Annotated[
     float | None,
     Option(
-        min=0.001,
-        max=1e6,
         help="A wall-clock budget for everything, loading included.",
         show_default="the configuration's steps",
     ),

@@ -34,3 +34,7 @@ class Backbone(nn.Module, ABC):
     def load_imagenet(self) -> bool:
         """Download ImageNet weights into the encoder. Return False if it is not of such a kind."""
         return False
+
+    def stem(self) -> list[nn.Module]:
+        """List first layers whose ImageNet weights suit any picture, and are costly to train."""
+        return []

@@ -1,5 +1,7 @@
 """The `live` network: a causal 3D U-Net that does one frame's work for each frame."""
 
+from typing import cast
+
 import timm
 import torch
 import torch.nn.functional as F
@@ -84,6 +86,9 @@ class LiveUNet(Backbone):
         self.encoder.load_state_dict(_timm_encoder(self.encoder_name, pretrained=True).state_dict())
         return True
 
+    def stem(self) -> list[nn.Module]:
+        return list(self.encoder.children())[:2]  # the first convolution and its norm
+
 
 def _timm_encoder(name: str, pretrained: bool) -> nn.Module:
     """Build the part of a classifier that gives features at strides 4, 8, 16 and 32."""
@@ -92,5 +97,5 @@ def _timm_encoder(name: str, pretrained: bool) -> nn.Module:
     encoder = timm.create_model(name, pretrained, features_only=True, out_indices=(-4, -3, -2, -1))
     if name.startswith("mobilenetv"):
         # The last stage only widens the features for the classifier.
-        encoder.set_submodule(f"blocks.{len(list(encoder.blocks.children())) - 1}", nn.Identity())
+        cast(nn.Sequential, encoder.blocks)[-1] = nn.Identity()
     return encoder

@@ -70,7 +70,7 @@ class Network(nn.Module):
         frames, joints = frames[:, -max(self.spans) :], joints[:, -max(self.spans) :]
         features = self.per_frame(frames.flatten(0, 1), joints.flatten(0, 1))
         return [
-            feature.unflatten(0, frames.shape[:2])[:, -span:]
+            torch.unflatten(feature, 0, frames.shape[:2])[:, -span:]
             for feature, span in zip(features, self.spans, strict=True)
         ]
 

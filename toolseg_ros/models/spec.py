@@ -24,9 +24,9 @@ class Architecture(Settings):
     network: Literal["live", "unet3d", "ternaus"] = "live"
     size: tuple[Side, Side] = (320, 256)
     """Width and height of the network's input."""
-    widths: tuple[Width, ...] = Field((24, 32, 64, 96), min_length=2, max_length=6)
+    widths: tuple[Width, ...] = Field(default=(24, 32, 64, 96), min_length=2, max_length=6)
     """Channels at each level, finest first."""
-    encoder: str = Field("mobilenetv4_conv_small.e2400_r224_in1k", pattern=r"^[\w.]+$")
+    encoder: str = Field(default="mobilenetv4_conv_small.e2400_r224_in1k", pattern=r"^[\w.]+$")
     """`live` only: a timm model. The pattern keeps out names that timm would fetch."""
     spans: tuple[Span, ...] = (2, 3, 5, 10)
     """`live` only: the frames that each level looks at. 1 leaves out its temporal layer."""
@@ -47,7 +47,7 @@ class ModelSpec(Settings):
     """What a model file says about its weights."""
 
     architecture: Architecture = Architecture()
-    channels: tuple[str, ...] = Field(DEFAULT_LAYOUT.channels, min_length=1)
+    channels: tuple[str, ...] = Field(default=DEFAULT_LAYOUT.channels, min_length=1)
     provenance: dict[str, JsonValue] = {}
     """How the weights were trained. For people to read: nothing depends on it."""
 

@@ -7,14 +7,13 @@ from numpy.random import Generator
 
 from toolseg_ros.arrays import Joints, Size
 from toolseg_ros.simulation.occlusion import occlude
-from toolseg_ros.simulation.scene import Scene
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.training.clips import (
-    FIRST_SCENE,
+    SIMULATED_TRACKS,
     Clip,
     recorded_clip,
     simulated_clip,
-    simulated_joints,
+    simulated_track,
 )
 from toolseg_ros.training.config import Stage, TrainingConfig
 from toolseg_ros.training.frame_cache import CachedRecording
@@ -38,7 +37,9 @@ class ClipBatches:
 
     def __call__(self, rng: Generator) -> Batch:
         """Return frames, joints, masks and trusted pixels. Unlabelled clips come last."""
-        clips = [self._labelled_clip(rng) for _ in range(self.stage.batch_size)]
+        drawn = [self._draw(rng) for _ in range(self.stage.batch_size)]
+        # Each clip's neighbour lends it instruments and cuts, which saves drawing twice as many.
+        clips = [self._augment(clip, drawn[i - 1], rng) for i, clip in enumerate(drawn)]
         masks = np.stack([clip.masks[-self.masks_per_window :] for clip in clips])
         trusted = np.stack([clip.trusted[-self.masks_per_window :] for clip in clips])
         if self.config.consistency:
@@ -53,11 +54,15 @@ class ClipBatches:
         )
         return width, height
 
-    def _labelled_clip(self, rng: Generator) -> Clip:
+    def _augment(self, clip: Clip, other: Clip, rng: Generator) -> Clip:
         chance = self.config.augment
-        clip = self._draw(rng, self.stage.frames)
+        has_joints = np.isfinite(clip.joints).any()
+        if chance.geometry and (not has_joints or rng.random() < chance.geometry):
+            # A still under a drifting camera gives smooth motion, which a slow recording lacks.
+            drift = not has_joints and rng.random() < 0.5
+            clip = move_camera(clip.take([-1] * len(clip)) if drift else clip, rng, drift)
         if rng.random() < chance.transplant:
-            clip = transplant(clip, self._draw(rng, 1, move=False), rng)
+            clip = transplant(clip, other.take([-1]), rng)
         if rng.random() < chance.occlusion:
             clip = replace(
                 clip, frames=occlude(clip.frames, (clip.masks > 127) * np.uint8(255), rng)
@@ -67,26 +72,21 @@ class ClipBatches:
         if rng.random() < chance.degrade:
             clip = replace(clip, frames=degrade(clip.frames, rng))
         clip = replace(clip, joints=self._unreliable(clip.joints, rng))
+        start = int(rng.integers(len(clip)))
         if rng.random() < chance.cold_start:
-            clip = clip.take(np.maximum(np.arange(len(clip)), rng.integers(len(clip))).tolist())
-        return clip
+            return clip.take([start] * start + list(range(start, len(clip))))
+        return clip.cut_from(other, start) if rng.random() < chance.cut else clip
 
-    def _draw(self, rng: Generator, length: int, move: bool = True) -> Clip:
-        chance = self.config.augment
-        spacing = int(rng.integers(2, 4)) if rng.random() < chance.skip_frames else 1
+    def _draw(self, rng: Generator) -> Clip:
+        spacing = int(rng.integers(2, 4)) if rng.random() < self.config.augment.skip_frames else 1
         if rng.random() < self.config.simulation:
-            return simulated_clip(rng, length, spacing, self.size, self.layout)
+            return simulated_clip(rng, self.stage.frames, spacing, self.size, self.layout)
         shares = np.array([min(len(each.labelled), FULL_SHARE) for each in self.recordings])
         recording = self.recordings[rng.choice(len(shares), p=shares / shares.sum())]
         last = recording.labelled[rng.integers(len(recording.labelled))]
-        has_joints = np.isfinite(recording.joints[last]).any()
-        move = move and chance.geometry > 0 and (not has_joints or rng.random() < chance.geometry)
-        # A still under a drifting camera gives smooth motion, which a slow recording lacks.
-        drift = move and rng.random() < 0.5
-        window = recording.window(last, length, 0 if drift else spacing)
+        window = recording.window(last, self.stage.frames, spacing)
         misses_tools = recording.name in self.config.unlabelled_tools
-        clip = recorded_clip(recording, window, self.size, misses_tools)
-        return move_camera(clip, rng, drift) if move else clip
+        return recorded_clip(recording, window, self.size, misses_tools)
 
     def _unlabelled_clip(self, rng: Generator) -> Clip:
         lengths = np.array([len(recording) for recording in self.recordings])
@@ -98,13 +98,16 @@ class ClipBatches:
         """Make arms absent, for the whole clip or a part of it, or foreign."""
         chance = self.config.augment
         if np.isnan(joints).all() and rng.random() < chance.foreign_joints:
-            scene = Scene(FIRST_SCENE + int(rng.integers(2**31)), (32, 32), varied=True)
-            joints = simulated_joints(scene, list(np.arange(len(joints)) / 30), self.layout)
+            track = simulated_track(int(rng.integers(SIMULATED_TRACKS)), self.layout)
+            joints = track[rng.integers(len(track) - len(joints)) :][: len(joints)]
         joints = joints.copy()
-        silent_robot = rng.random() < chance.drop_arm / 2
+        if rng.random() < chance.drop_arm / 2:
+            joints[:] = np.nan
         for arm in self.layout.arms:
-            if silent_robot or rng.random() < chance.drop_arm:
+            if rng.random() < chance.drop_arm:
                 moment = int(rng.integers(len(joints)))
                 frames = (np.s_[:], np.s_[:], np.s_[moment:], np.s_[:moment])[rng.integers(4)]
-                joints[np.s_[:] if silent_robot else frames, self.layout.indices(arm)] = np.nan
+                channels = self.layout.indices(arm)
+                no_tool = rng.random() < 0.2  # then an arm gives only its first three joints
+                joints[frames, channels[3:] if no_tool else channels] = np.nan
         return joints

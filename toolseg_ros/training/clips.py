@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ from toolseg_ros.training.frame_cache import CachedRecording
 
 FIRST_SCENE = 2**32
 """Training draws its scenes from this seed upwards, clear of any that people type and score."""
+
+SIMULATED_TRACKS = 100
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ class Clip:
     def take(self, order: Sequence[int]) -> "Clip":
         rows = list(order)
         return Clip(self.frames[rows], self.masks[rows], self.trusted[rows], self.joints[rows])
+
+    def cut_from(self, earlier: "Clip", time: int) -> "Clip":
+        """Show `earlier` until `time`, and then this clip."""
+        pairs = zip(vars(earlier).values(), vars(self).values(), strict=True)
+        return Clip(*(np.concatenate([before[:time], after[time:]]) for before, after in pairs))
 
 
 def recorded_clip(
@@ -63,11 +71,18 @@ def simulated_clip(
     shots = [scene.render(time) for time in times]
     masks = np.stack([shot.mask for shot in shots])
     frames = np.stack([shot.rgb for shot in shots])
-    joints = simulated_joints(scene, list(times), layout)
+    joints = _scene_joints(scene, list(times), layout)
     return Clip(frames, masks, np.full_like(masks, 255), joints)
 
 
-def simulated_joints(scene: Scene, times: Sequence[float], layout: JointLayout) -> Joints:
+@cache
+def simulated_track(number: int, layout: JointLayout) -> Joints:
+    """Return ten seconds of a scene's joints at 30 Hz, with no pictures."""
+    scene = Scene(FIRST_SCENE + number, (32, 32), varied=True)
+    return _scene_joints(scene, list(np.arange(300) / 30), layout)
+
+
+def _scene_joints(scene: Scene, times: Sequence[float], layout: JointLayout) -> Joints:
     """Sample a scene's joints in `layout`. Channels that it does not simulate are absent."""
     columns = dict(
         zip(DEFAULT_LAYOUT.channels, np.stack([*map(scene.joints, times)]).T, strict=True)

@@ -26,7 +26,7 @@ class Schedule(Settings):
     batch_size: PositiveInt = 8
     """For each process."""
     learning_rate: PositiveFloat = 2e-3
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
 
 
 class Pretraining(Schedule):
@@ -35,7 +35,7 @@ class Pretraining(Schedule):
     steps: PositiveInt = 300
     share: PositiveFloat = 0.03
     batch_size: PositiveInt = 4
-    image_term: int = Field(WINDOW, ge=3, le=30)
+    image_term: int = Field(default=WINDOW, ge=3, le=30)
     """Frames in a term of the image CPC."""
 
 
@@ -44,7 +44,7 @@ class Stage(Schedule):
 
     frames: Span = WINDOW
     """Frames in a clip. 1 trains frame by frame, at a fraction of the cost."""
-    scale: float = Field(1.0, gt=0, le=1)
+    scale: float = Field(default=1.0, gt=0, le=1)
     """Of the input size. Early stages learn nearly as much from smaller, cheaper pictures."""
     encoder_rate: Chance = 1.0
     """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
@@ -66,6 +66,8 @@ class Augmentation(Settings):
     foreign_joints: Chance = 0.0
     """Give a clip with no joints random ones, so that their presence says nothing of the scene."""
     cold_start: Chance = 0.2
+    cut: Chance = 0.0
+    """Begin the clip in another scene."""
     skip_frames: Chance = 0.3
 
 
@@ -78,20 +80,20 @@ class TrainingConfig(Settings):
     imagenet: bool = True
     """Start the encoder from ImageNet weights, where it is of a kind that has them."""
     cpc: Pretraining = Pretraining()
-    stages: tuple[Stage, ...] = Field((Stage(),), min_length=1)
+    stages: tuple[Stage, ...] = Field(default=(Stage(),), min_length=1)
     augment: Augmentation = Augmentation()
-    simulation: float = Field(0.0, ge=0, lt=1)
+    simulation: float = Field(default=0.0, ge=0, lt=1)
     """The fraction of clips that the simulator draws on the fly."""
     unlabelled_tools: tuple[str, ...] = ()
     """Recordings whose labels miss some tools. Their colourless background is not trained on."""
-    cross_entropy: float = Field(0.0, ge=0)
+    cross_entropy: float = Field(default=0.0, ge=0)
     """The weight of binary cross-entropy beside the Dice loss."""
     bottleneck_noise: Chance = 0.0
-    consistency: float = Field(0.0, ge=0)
+    consistency: float = Field(default=0.0, ge=0)
     """The weight of cross-consistency on unlabelled frames."""
     keep_best: bool = True
     """Keep the weights that validate best, rather than the last."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
 
 def load_config(name: str, default_preset: str = "live", seed: int | None = None) -> TrainingConfig:

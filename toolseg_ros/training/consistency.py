@@ -1,5 +1,7 @@
 """Cross-consistency training (Ouali, Hudelot and Tami, 2020), and its bottleneck noise."""
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -19,7 +21,7 @@ def drop_strongest(features: Tensor) -> Tensor:
     return features * (response < limit)
 
 
-PERTURBATIONS = (add_noise, drop_strongest, F.dropout2d)
+PERTURBATIONS: tuple[Callable[[Tensor], Tensor], ...] = (add_noise, drop_strongest, F.dropout2d)
 
 
 class CrossConsistency(nn.Module):

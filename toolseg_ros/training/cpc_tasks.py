@@ -9,10 +9,9 @@ import torch
 
 from toolseg_ros.arrays import Joints
 from toolseg_ros.models.cpc import ImageEncoder, KinematicEncoder
-from toolseg_ros.simulation.scene import Scene
 from toolseg_ros.stream.frame import WINDOW
 from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.training.clips import FIRST_SCENE, simulated_joints
+from toolseg_ros.training.clips import SIMULATED_TRACKS, simulated_track
 from toolseg_ros.training.config import Pretraining, TrainingConfig
 from toolseg_ros.training.dataset import Split
 from toolseg_ros.training.frame_cache import CachedRecording
@@ -27,7 +26,6 @@ from toolseg_ros.training.pretraining import (
 
 log = logging.getLogger(__name__)
 
-SIMULATED_TRACKS = 100
 MIN_SPREAD = 0.01
 """Radians or metres. A joint that hardly moved in training must not swamp the rest when it does."""
 
@@ -47,9 +45,7 @@ def kinematic_task(
     """Fit the encoder's normalisation, and pre-train it on recorded and simulated joints."""
     training, held_out = _joint_tracks(data.training), _joint_tracks(data.held_out)
     if config.simulation:
-        seeds = range(FIRST_SCENE, FIRST_SCENE + SIMULATED_TRACKS)
-        times = list(np.arange(300) / 30)
-        tracks = [simulated_joints(Scene(s, (32, 32), varied=True), times, layout) for s in seeds]
+        tracks = [simulated_track(number, layout) for number in range(SIMULATED_TRACKS)]
         training += tracks[20:]
         held_out = held_out or tracks[:20]
     joints = np.ma.masked_invalid(np.concatenate([np.full((1, len(layout)), np.nan), *training]))

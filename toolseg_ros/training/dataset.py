@@ -1,6 +1,5 @@
 """Which recordings train, which are held out, and the joint layout that they call for."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +8,6 @@ from toolseg_ros.models.spec import ModelSpec
 from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
 from toolseg_ros.training.frame_cache import CachedRecording
-
-log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.2
 
@@ -52,16 +49,7 @@ def split(
         )
     if val:
         return recordings, list(val)
-    if len(usable) == 1:
-        log.info(
-            "With one %srecording and no --val, all of it is trained on, and the final weights "
-            "are kept.",
-            "labelled " if needs_labels else "",
-        )
-        return recordings, []
-    held_out = usable[-max(1, round(HELD_OUT_SHARE * len(usable))) :]
-    names = ", ".join(each.name for each in held_out)
-    log.info("Holding out %s for validation; --val chooses others.", names)
+    held_out = usable[-max(1, round(HELD_OUT_SHARE * len(usable))) :] if len(usable) > 1 else []
     return [each for each in recordings if each not in held_out], held_out
 
 

@@ -126,7 +126,7 @@ class Trainer:
             )
         self._advanced = time.monotonic()
         with progress_bar() as bar:
-            row = bar.add_task(task.name, total=1, completed=state.progress)
+            row = bar.add_task(task.name, total=1)
             for batch in self._batches(task):
                 before = state.progress
                 self._step(task, objective, optimiser, batch)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from toolseg_ros.arrays import Floats, Rgb
 
@@ -18,7 +19,7 @@ def recolour(frames: Rgb, rng: Generator) -> Rgb:
     curve = (curve - 110) * np.exp(rng.normal(-0.05, 0.12)) + 110
     rows = frames.reshape(-1, *frames.shape[2:])
     changed = cv2.LUT(cv2.transform(rows, mix), curve.clip(0, 255).astype(np.uint8))
-    return np.asarray(changed).reshape(frames.shape)
+    return np.asarray(np.reshape(changed, frames.shape), np.uint8)
 
 
 def degrade(frames: Rgb, rng: Generator) -> Rgb:
@@ -80,7 +81,7 @@ def _clouds(frames: Rgb, rng: Generator) -> Floats:
     return np.asarray(cv2.resize(field, frames.shape[2:0:-1], interpolation=cv2.INTER_CUBIC))
 
 
-def _veil(frames: Rgb, colour: Floats, opacity: Floats) -> Rgb:
-    layer = np.full_like(frames[0], colour.clip(0, 255))
-    opacity = opacity.astype(np.float32)
-    return np.stack([cv2.blendLinear(layer, frame, opacity, 1 - opacity) for frame in frames])
+def _veil(frames: Rgb, colour: ArrayLike, opacity: ArrayLike) -> Rgb:
+    layer = np.full_like(frames[0], np.clip(colour, 0, 255))
+    weight = np.asarray(opacity, np.float32)
+    return np.stack([cv2.blendLinear(layer, frame, weight, 1 - weight) for frame in frames])

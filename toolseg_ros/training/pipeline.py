@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -43,6 +44,10 @@ class Job:
     overwrite: bool = False
     started: float = field(default_factory=time.monotonic)
     """When the time budget began to run."""
+
+    def __post_init__(self) -> None:
+        if self.minutes is not None and not 0 < self.minutes < math.inf:
+            raise ToolsegError(f"--minutes must be a positive number, not {self.minutes}")
 
 
 def train(job: Job, base: Path | None = None, encoders: Sequence[Path] = ()) -> Network:
@@ -93,14 +98,14 @@ class _Run:
         training, held_out = split(job.recordings, job.val, needs_labels)
         spec = base.spec if base else _new_spec(job.config, training, list(encoders.values()))
         self.config = job.config.model_copy(update={"model": spec.architecture})
-        self.data = Split.load(training, held_out, spec)
-        if needs_labels and not any(each.labelled for each in self.data.training):
-            raise ToolsegError("none of the labels belongs to a frame of its recording")
         torch.manual_seed(job.config.seed)
         self.network = Network.from_file(base) if base else Network(spec)
         self.pretrained = set(ENCODERS if base else ())
         for path, file in encoders.items():
             self.pretrained |= load_encoders(self.network, path, file)
+        self.data = Split.load(training, held_out, spec)
+        if needs_labels and not any(each.labelled for each in self.data.training):
+            raise ToolsegError("none of the labels belongs to a frame of its recording")
         sources = [file.checksum() for file in (base, *encoders.values()) if file]
         sides = [[each.fingerprint for each in side] for side in vars(self.data).values()]
         identity = repr((self.config, needs_labels, sources, sides)).encode()
@@ -109,6 +114,7 @@ class _Run:
             "toolseg": __version__,
             "recordings": [each.name for each in training],
             "held_out": [each.name for each in held_out],
+            "precision": self.accelerator.mixed_precision,
             "config": self.config.model_dump(mode="json"),
         }
 
@@ -123,6 +129,7 @@ class _Run:
 
     def optimise(self, tasks: Sequence[Task]) -> RunState:
         job, state = self.job, self.state
+        self._announce()
         budget = None if job.minutes is None else 60 * job.minutes
         seed = job.config.seed
         Trainer(self.accelerator, self.network, self.folder, state, seed, job.started, budget).run(
@@ -143,6 +150,19 @@ class _Run:
             log.info("Wrote %s after %d steps.", self.job.out, self.state.total_steps)
         self.accelerator.wait_for_everyone()
 
+    def _announce(self) -> None:
+        """Say what was decided for the user."""
+        if not self.data.held_out:
+            log.info(
+                "With no --val and no second recording to score, all frames are trained on, "
+                "and the final weights are kept."
+            )
+        elif not self.job.val:
+            names = ", ".join(each.name for each in self.data.held_out)
+            log.info("Holding out %s for validation; --val chooses others.", names)
+        if self.job.config.model.kinematic_cpc and not self.network.kinematic_cpc:
+            log.info("The model has no kinematic encoder, as there are no joints to train one on.")
+
 
 def _new_spec(
     config: TrainingConfig, recordings: Sequence[Recording], encoders: Sequence[ModelFile]
@@ -151,7 +171,6 @@ def _new_spec(
     inherited = [file.spec.channels for file in encoders if file.spec.architecture.kinematic_cpc]
     has_joints = inherited or config.simulation or any(len(each.layout) for each in recordings)
     if architecture.kinematic_cpc and not has_joints:
-        log.info("The recordings hold no joints, so the model has no kinematic encoder.")
         architecture = architecture.model_copy(update={"kinematic_cpc": False})
     channels = config.joints or (inherited[0] if inherited else choose_layout(recordings).channels)
     return ModelSpec(architecture=architecture, channels=channels)

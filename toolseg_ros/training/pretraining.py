@@ -84,7 +84,7 @@ class ContrastiveObjective(nn.Module):
         """Return logits for "follows", and the true answers."""
         frames = pairs.flatten(0, 3)
         inputs = standardise(frames) if isinstance(self.encoder, ImageEncoder) else frames
-        terms = self.encoder.per_frame(inputs).unflatten(0, (-1, pairs.shape[3]))
+        terms = torch.unflatten(self.encoder.per_frame(inputs), 0, (-1, pairs.shape[3]))
         given, following = self.encoder(terms).unflatten(0, pairs.shape[:3]).split(TERMS, dim=2)
         candidates = torch.cat([following, following.flip(1)]).flatten(0, 1)
         logits = self.predictor(torch.cat([given, given]).flatten(0, 1), candidates).float()

@@ -39,6 +39,8 @@ def segmentation_tasks(
         ignores_past &= stage.frames == 1
         rates: dict[nn.Module, float] = {backbone.encoder: stage.encoder_rate}
         rates |= {part: CPC_RATE for part in (network.image_cpc, network.kinematic_cpc) if part}
+        if config.imagenet:
+            rates |= dict.fromkeys(backbone.stem(), 0.0)
         layout = network.spec.layout
         frames = 1 if ignores_past else WINDOW
         validate = partial(held_out_iou, network, data.held_out, frames)

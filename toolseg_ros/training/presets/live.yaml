@@ -9,3 +9,4 @@ augment:
   degrade: 0.4
   occlusion: 0.05
   transplant: 0.2
+  cut: 0.1

@@ -1,7 +1,7 @@
 # The recipe of the shipped model.
 preset: live
 simulation: 0.3
-unlabelled_tools: [endovis_1, endovis_2]
+unlabelled_tools: [endovis_1, endovis_2, stills]
 keep_best: false
 cpc: {steps: 400}
 stages:

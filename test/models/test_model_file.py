@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+from safetensors import safe_open
+
+from toolseg_ros import Segmenter, ToolsegError
+from toolseg_ros.models.file import STARTER, ModelFile
+
+
+def rewrite(source, target, **changes):
+    with safe_open(source, "np") as file:
+        metadata = file.metadata() | changes
+    safetensors.numpy.save_file(safetensors.numpy.load_file(source), target, metadata)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-5000] + bytes(4000) + data[-1000:],
+        lambda data: b"version https://git-lfs.github.com/spec/v1\n",
+    ],
+    ids=["empty", "cut short", "zeros inside", "text"],
+)
+def test_a_damaged_file_is_refused_by_name(tiny_model, tmp_path, damage):
+    (tmp_path / "bad").write_bytes(damage(tiny_model.read_bytes()))
+    with pytest.raises(ToolsegError, match=r"bad is damaged"):
+        ModelFile.read(tmp_path / "bad")
+
+
+def test_a_missing_file_is_refused_by_name(tmp_path):
+    with pytest.raises(ToolsegError, match=r"no model file at .*nowhere"):
+        ModelFile.read(tmp_path / "nowhere")
+
+
+def test_another_projects_weights_are_refused(tmp_path):
+    safetensors.numpy.save_file({"weight": np.zeros(3)}, tmp_path / "other")
+    with pytest.raises(ToolsegError, match="not a toolseg model"):
+        ModelFile.read(tmp_path / "other")
+
+
+def test_a_later_format_asks_for_an_upgrade(tiny_model, tmp_path):
+    rewrite(tiny_model, tmp_path / "later", format_version="2")
+    with pytest.raises(ToolsegError, match=r"version 2.*upgrade"):
+        ModelFile.read(tmp_path / "later")
+
+
+def test_a_file_cannot_name_an_encoder_to_download(tiny_model, tmp_path):
+    rewrite(tiny_model, tmp_path / "remote", spec='{"architecture": {"encoder": "hf-hub:a/b"}}')
+    with pytest.raises(ToolsegError, match=r"architecture\.encoder"):
+        ModelFile.read(tmp_path / "remote")
+
+
+def test_weights_that_do_not_fit_the_description_are_refused(tiny_model, tmp_path):
+    rewrite(tiny_model, tmp_path / "mixed", spec="{}")
+    with pytest.raises(ToolsegError, match="do not fit"):
+        Segmenter.load(tmp_path / "mixed")
+
+
+def test_writing_does_not_replace_a_file_unless_told_to(tiny_model, tmp_path):
+    (tmp_path / "model").write_text("a week of training")
+    with pytest.raises(ToolsegError, match="--overwrite"):
+        ModelFile.read(tiny_model).write(tmp_path / "model")
+    assert (tmp_path / "model").read_text() == "a week of training"
+
+
+def test_the_starter_model_is_small_and_has_both_encoders_pre_trained():
+    spec = ModelFile.read(None).spec
+    assert STARTER.stat().st_size <= 12e6
+    assert spec.architecture.image_cpc and spec.architecture.kinematic_cpc
+    assert {"image CPC", "kinematic CPC"} <= set(spec.provenance["held_out_scores"])
+    assert not set(spec.provenance["recordings"]) & set(spec.provenance["held_out"])

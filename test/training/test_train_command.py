@@ -1,0 +1,200 @@
+import json
+import time
+
+import numpy as np
+import pytest
+from support.training import write_config, write_folder
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from toolseg_ros import Segmenter
+from toolseg_ros.models.file import ModelFile
+from toolseg_ros.training import loop
+from toolseg_ros.training.config import PRESETS, load_config
+
+NO_CPC = {"image_cpc": False, "kinematic_cpc": False}
+UNET = {"widths": [4, 8], "size": [32, 32]}
+PAPER = {"preset": "paper-small", "model": UNET, "stages": [{"steps": 2, "batch_size": 1}]}
+VARIANTS = {
+    "ternaus": {"preset": "ternaus", "model": {"widths": [4] * 5}},
+    "3D U-Net": PAPER | {"model": UNET | NO_CPC},
+    "occlusion": PAPER | {"model": UNET | NO_CPC, "augment": {"occlusion": 1}},
+    "image CPC": PAPER | {"model": UNET | {"kinematic_cpc": False}},
+    "both CPC": PAPER,
+    "averaging": PAPER | {"model": UNET | {"fusion": "average"}},
+    "bottleneck noise": PAPER | {"bottleneck_noise": 0.3},
+    "cross-consistency": PAPER | {"consistency": 1},
+    "live": {"consistency": 1},
+    "live, no temporal layers": {"model": {"spans": [1, 1, 1, 1]}},
+}
+
+
+@pytest.fixture
+def train(toolseg, tmp_path):
+    """Train a quick recipe, and return the command's result with `.model` if it wrote one."""
+
+    def run(*arguments, out="model", **settings):
+        config = write_config(tmp_path / "config.yaml", **settings)
+        result = toolseg("train", *arguments, "--config", config, "--out", tmp_path / out)
+        result.model = ModelFile.read(tmp_path / out) if result.code == 0 else None
+        return result
+
+    return run
+
+
+def scalars(folder, tag):
+    return [event.value for event in EventAccumulator(str(folder)).Reload().Scalars(tag)]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_is_valid(preset):
+    assert load_config(preset).stages
+
+
+@pytest.mark.parametrize("settings", VARIANTS.values(), ids=VARIANTS)
+def test_each_variant_trains_from_a_bag_and_then_segments(train, bags, tmp_path, settings):
+    result = train(bags[0], **settings)
+    assert result.code == 0, result.err
+    assert "final weights" in result.err
+    picture = np.full((48, 60, 3), 99, np.uint8)
+    assert Segmenter.load(tmp_path / "model").step(picture).shape == (48, 60)
+
+
+@pytest.mark.parametrize(
+    "change", [{"bottleneck_noise": 0.3}, {"consistency": 5}, {"seed": 1}], ids=str
+)
+def test_a_seed_repeats_a_run_and_each_setting_changes_it(train, bags, change):
+    runs = enumerate([{}, {}, change])
+    first, again, changed = (train(bags[0], out=str(n), **PAPER, **c).model for n, c in runs)
+    assert first.checksum() == again.checksum() != changed.checksum()
+
+
+def test_it_learns_and_keeps_the_weights_that_validate_best(train, toolseg, bags, tmp_path):
+    stages = [
+        {"steps": 60, "batch_size": 4, "frames": 1, "learning_rate": 0.01},
+        {"steps": 4, "batch_size": 2, "frames": 1, "learning_rate": 0.5},  # ruins them
+    ]
+    model = {"network": "ternaus", "widths": [8] * 5, **NO_CPC}
+    augment = {"colour": 0, "degrade": 0}
+    result = train(*bags, stages=stages, model=model, augment=augment)
+    assert "Holding out seed_2" in result.err
+    assert result.model.spec.provenance["recordings"] == ["seed_1"]
+    toolseg("evaluate", bags[1], "--model", tmp_path / "model", "--json", tmp_path / "json")
+    ruined = scalars(tmp_path / "model.run", "held out/segmentation 2 of 2")[-1]
+    assert json.loads((tmp_path / "json").read_text())["median_iou"] > 40 > ruined
+
+
+def test_the_kinematic_cpc_beats_chance_on_held_out_motion(toolseg, bags, tmp_path):
+    config = write_config(tmp_path / "config.yaml", simulation=0.5, cpc={"steps": 250})
+    arguments = ["--encoder", "kinematic", "--config", config, "--out", tmp_path / "z_k"]
+    assert "chance is 50%" in toolseg("pretrain", bags[0], *arguments).err
+    scores = ModelFile.read(tmp_path / "z_k", "encoders").spec.provenance["held_out_scores"]
+    assert scores["kinematic CPC"] > 60
+
+
+def test_an_encoder_pre_trained_without_labels_is_reused(train, toolseg, bags, tmp_path):
+    unlabelled = [write_folder(tmp_path / name, 70, labelled=()) for name in "ab"]
+    arguments = ["--config", write_config(tmp_path / "config.yaml"), "--out", tmp_path / "z_f"]
+    assert "image CPC, step 2: held-out" in toolseg("pretrain", *unlabelled, *arguments).err
+    result = train(bags[0], "--val", bags[1], "--encoders", tmp_path / "z_f")
+    assert "kinematic CPC" in result.err and "image CPC" not in result.err
+    for name, weights in ModelFile.read(tmp_path / "z_f", "encoders").weights.items():
+        np.testing.assert_allclose(result.model.weights[name], weights, atol=2e-3)
+
+
+def test_fine_tuning_keeps_the_models_shape_and_compares_with_it(train, bags, tiny_model):
+    result = train(bags[0], "--val", bags[1], "--from", tiny_model, model={"widths": [16] * 4})
+    assert result.model.spec.architecture == ModelFile.read(tiny_model).spec.architecture
+    assert "started from scored" in result.err and "CPC" not in result.err
+
+
+def test_labels_are_needed_in_only_one_recording(train, tmp_path):
+    unlabelled = write_folder(tmp_path / "unlabelled", labelled=())
+    result = train(unlabelled, write_folder(tmp_path / "labelled"))
+    assert result.model.spec.provenance["recordings"] == ["unlabelled", "labelled"]
+    assert not result.model.spec.architecture.kinematic_cpc and "no joints" in result.err
+
+
+def test_the_layout_comes_from_the_recordings_or_the_configuration(train, tmp_path):
+    folder = write_folder(tmp_path / "folder")
+    rows = [f"{number},0.{number},0.1" for number in range(6)]
+    (folder / "joints.csv").write_text("\n".join(["frame,PSM1/yaw,PSM3/yaw", *rows]))
+    assert train(folder).model.spec.layout.arms == ("PSM1", "PSM3")
+    assert train(folder, out="other", joints=["PSM3/yaw"]).model.spec.channels == ("PSM3/yaw",)
+
+
+def test_a_time_budget_sets_the_schedule(train, bags, tmp_path, monkeypatch):
+    """On a clock where each step takes a second, a minute is shared out and nothing is cut off."""
+    factors, origin = [], time.monotonic()
+    factor = loop.learning_rate_factor
+    monkeypatch.setattr(time, "monotonic", lambda: origin + len(set(factors)))
+    steps = iter(range(10**6))
+
+    def timed_step(trainer, *arguments, step=loop.Trainer._step):
+        factors.append((next(steps), trainer.state.task, factor(trainer.state.progress)))
+        step(trainer, *arguments)
+
+    monkeypatch.setattr(loop.Trainer, "_step", timed_step)
+    stages = [{"share": share, "frames": 1, "batch_size": 2} for share in (2, 1)]
+    assert train(bags[0], "--minutes", 1, stages=stages, model=NO_CPC).code == 0
+    for task, length in enumerate((40, 20)):
+        rates = [rate for _, number, rate in factors if number == task]
+        assert len(rates) == length
+        assert max(rates) > 0.95 and rates[-1] < 0.02
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(train, bags, tmp_path, monkeypatch):
+    whole = train(bags[0], out="whole", steps=6).model
+
+    def interrupted_step(trainer, *arguments, step=loop.Trainer._step):
+        if trainer.state.total_steps == 7:
+            raise KeyboardInterrupt
+        step(trainer, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(loop.Trainer, "_step", interrupted_step)
+        assert train(bags[0], steps=6).code == 130
+    assert not (tmp_path / "model").exists()
+    assert "other settings" in train(bags[0], steps=7).err
+    resumed = train(bags[0], steps=6)
+    assert "Resuming from step 7" in resumed.err
+    assert resumed.model.checksum() == whole.checksum()
+    assert not list(tmp_path.glob("*.run/checkpoint.pt"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "cause"),
+    [
+        (["missing"], {}, "missing does not exist"),
+        (["bare"], {}, "no labels in bare"),
+        (["good", "--val", "bare"], {}, "bare has no labels"),
+        (["good", "--val", "good"], {}, "both for training and with --val"),
+        (["good", "--from", "config.yaml"], {}, "not a model file"),
+        (["good", "--minutes", "-1"], {}, "--minutes"),
+        (["good", "--minutes", "nan"], {}, "--minutes"),
+        (["good", "--device", "tpu"], {}, "unknown device"),
+        (["good"], {"stepz": 3}, "stepz"),
+        (["good"], {"preset": "papre"}, "choose from finetune, live, paper"),
+        (["good"], {"model": {"size": [100, 64]}}, "multiple of 32"),
+        (["good"], {"model": {"encoder": "nonsense"}}, "no encoder named nonsense"),
+        (["good"], {"joints": ["PSM1/elbow"]}, "PSM1/elbow"),
+    ],
+)
+def test_bad_input_is_one_line_and_no_output(
+    train, tmp_path, monkeypatch, arguments, settings, cause
+):
+    monkeypatch.chdir(tmp_path)
+    write_folder(tmp_path / "good")
+    write_folder(tmp_path / "bare", labelled=())
+    result = train(*arguments, **settings)
+    assert result.code != 0
+    assert len(result.err.splitlines()) == 1 and cause in result.err
+    assert {path.name for path in tmp_path.iterdir()} == {"good", "bare", "config.yaml"}
+
+
+def test_a_model_is_replaced_only_when_asked(train, tmp_path):
+    folder = write_folder(tmp_path / "folder")
+    (tmp_path / "model").write_text("a week of training")
+    assert "--overwrite" in train(folder).err
+    assert (tmp_path / "model").read_text() == "a week of training"
+    assert train(folder, "--overwrite").code == 0

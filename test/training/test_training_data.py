@@ -1,0 +1,102 @@
+import tracemalloc
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from support.training import write_folder
+
+from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.training.batches import ClipBatches
+from toolseg_ros.training.clips import recorded_clip
+from toolseg_ros.training.config import Augmentation, Stage, TrainingConfig
+from toolseg_ros.training.frame_cache import CachedRecording
+from toolseg_ros.training.objective import dice_loss
+from toolseg_ros.training.pretraining import SequencePairs
+
+NO_CHANGE = dict.fromkeys(Augmentation.model_fields, 0)
+
+
+def cached(path, size=(64, 64)):
+    return CachedRecording(open_recording(path), DEFAULT_LAYOUT, size)
+
+
+def batch_from(recording, batch_size=8, **chances):
+    config = TrainingConfig(model={"size": (64, 64)}, augment=NO_CHANGE | chances)
+    batches = ClipBatches([recording], DEFAULT_LAYOUT, config, Stage(batch_size=batch_size), 10)
+    return batches(np.random.default_rng(0))
+
+
+def test_a_clip_ends_at_a_label_and_learns_only_from_labelled_frames(tmp_path):
+    frames, _, masks, trusted = batch_from(cached(write_folder(tmp_path, labelled=[3])))
+    assert (frames[:, :, 0, 0, 0] == [100] * 7 + [101, 102, 103]).all()
+    assert (trusted.any(axis=(2, 3)) == [False] * 9 + [True]).all()
+    assert (masks[:, -1] > 0).sum() == 8 * 16 * 32
+
+
+def test_arms_are_dropped_at_random_whole_or_from_the_tool_on(bags):
+    joints = batch_from(cached(bags[0]), batch_size=40, drop_arm=0.3)[1]
+    for arm in DEFAULT_LAYOUT.arms:
+        absent = np.isnan(joints[..., DEFAULT_LAYOUT.indices(arm)])
+        assert (absent.any(axis=-1) == absent[..., 3:].all(axis=-1)).all()
+        assert 0.1 < absent.mean() < 0.6
+
+
+def test_occlusion_changes_only_instruments_and_keeps_the_label(bags):
+    recording = cached(bags[0])
+    plain, occluded = (batch_from(recording, 1, occlusion=chance) for chance in (0, 1))
+    changed = (plain[0] != occluded[0]).any(axis=-1)
+    assert changed.any() and (plain[2][changed] > 127).all()
+    assert np.array_equal(plain[2], occluded[2])
+
+
+def test_grey_background_is_left_out_where_labels_miss_tools(tmp_path):
+    clip = recorded_clip(cached(write_folder(tmp_path)), [2], (64, 64), misses_tools=True)
+    assert clip.trusted[clip.masks > 0].all() and not clip.trusted[0, 40:].any()
+
+
+@pytest.mark.parametrize("part", ["images", "ground_truth"])
+def test_the_cache_notices_a_changed_file(tmp_path, part):
+    folder = write_folder(tmp_path / "folder")
+    before = cached(folder)
+    assert cached(folder).fingerprint == before.fingerprint
+    cv2.imwrite(str(folder / part / "2.png"), np.full((64, 64), 255, np.uint8))
+    after = cached(folder)
+    assert (after.pictures([2]) if part == "images" else after.label(2)).min() == 255
+
+
+def test_the_cache_crops_black_bars_from_pictures_and_labels(tmp_path):
+    plain, barred = write_folder(tmp_path / "plain"), write_folder(tmp_path / "barred")
+    for path in barred.glob("*/*.png"):
+        cv2.imwrite(str(path), np.pad(cv2.imread(str(path), 0), ((0, 0), (24, 24))))
+    assert np.array_equal(cached(barred).pictures([2]), cached(plain).pictures([2]))
+    assert np.array_equal(cached(barred).label(2), cached(plain).label(2))
+
+
+def test_memory_is_flat_on_a_recording_ten_times_as_long(tmp_path):
+    peaks = []
+    for length in (20, 200):
+        folder = write_folder(tmp_path / str(length), length, labelled=range(length))
+        tracemalloc.start()
+        batch_from(cached(folder, (320, 256)))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 4 * 320 * 256 * 3
+
+
+def test_cpc_sequences_are_consecutive_and_at_least_a_term_apart():
+    track = np.arange(75, dtype=np.float32)[:, None]
+    [pairs] = SequencePairs([track], term=10, batch_size=30)(np.random.default_rng(0))
+    times = pairs.reshape(30, 2, 60)
+    assert (np.diff(times) == 1).all()
+    assert (times[:, 1, 0] - times[:, 0, 0] >= 10).all()
+
+
+def test_dice_loss_is_the_textbook_one_on_trusted_pixels():
+    guess, target = torch.zeros(2, 1, 2, 100, 100)
+    guess[..., :50], target[..., 25:75] = 1, 1
+    weight = torch.ones_like(guess)
+    assert dice_loss(guess, target, weight).item() == pytest.approx(0.5, abs=0.002)
+    weight[..., :25] = 0
+    assert dice_loss(guess, target, weight).item() == pytest.approx(1 / 3, abs=0.002)
