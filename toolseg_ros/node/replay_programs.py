@@ -29,7 +29,13 @@ def _run(program: str, module: str) -> None:
     try:
         with suppress(KeyboardInterrupt):
             for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, signal.default_int_handler)
+                signal.signal(number, _interrupt_once)
             main()
     except (ToolsegError, OSError) as error:
         sys.exit(f"{program}: {error}")
+
+
+def _interrupt_once(*_: object) -> None:
+    # Ctrl-C can come twice, from the terminal and from the launch, and must not cost the score.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
