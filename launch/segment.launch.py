@@ -21,6 +21,7 @@ ARGUMENTS = {
     "stereo": "none, topics or side_by_side.",
     "model": "A model file. Default: the starter model.",
     "device": "auto, cpu, cuda or cuda:N.",
+    "video_delay": "Seconds by which a picture is older than its stamp.",
     "config": "A parameter file, such as a copy of config/toolseg.yaml.",
     "use_sim_time": "true to take the time from /clock.",
 }
@@ -83,7 +84,7 @@ def _config_files(given: dict[str, str]) -> list[Path]:
 
 
 def _overrides(given: dict[str, str]) -> dict[str, ParameterValue]:
-    types = {"model": str, "device": str, "stereo": str, "use_sim_time": bool}
+    types = {"model": str, "device": str, "stereo": str, "video_delay": float, "use_sim_time": bool}
     overrides = {"stereo": ParameterValue("topics")} if "image_right" in given else {}
     for name in types.keys() & given.keys():
         overrides[name] = ParameterValue(LaunchConfiguration(name), value_type=types[name])

@@ -78,6 +78,16 @@ def test_it_matches_a_camera_that_restarts_on_other_terms(rig, reference):
             assert np.array_equal(pixels(rig.answer(image)), reference.twin().step(picture(0)))
 
 
+def test_a_new_publisher_wins_over_one_that_lingers_as_after_a_kill(rig, reference):
+    assert_masks(rig, reference, "/image")
+    rig.says("masking /image")
+    with ros_node("camera") as driver:
+        camera = driver.create_publisher(CompressedImage, "/image", 10)
+        wait_until(camera.get_subscription_count)
+        camera.publish(image := png(picture(0), rig.new_epoch()))
+        rig.answer(image)
+
+
 def test_reliability_can_be_overridden(rig, reference):
     assert rig.set("reliability", "reliable").successful
     rig.advertise("/image", Image, BEST_EFFORT, heard=False)

@@ -33,7 +33,6 @@ def mapped(process):
 
 def test_it_masks_without_torch_or_a_clock_and_leaves_nothing_behind(rig, tiny_model, monkeypatch):
     monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(PROFILE))
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
     with child(node_command(tiny_model, "use_sim_time:=true", "video_delay:=0")) as node:
         wait_until(lambda: "waiting for /image" in node.output, "the reason for silence", node)
         rig.says("no /clock")

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from support.ros import require_ros
@@ -32,7 +33,8 @@ def test_two_topics_each_keep_their_own_window(tiny_model, reference, remapped):
 
 def test_side_by_side_gives_a_mask_for_each_half(tiny_model, reference):
     other = reference.twin()
-    with active_rig(model=tiny_model, device="cpu", stereo="side_by_side") as rig:
+    with active_rig(model=tiny_model, device="cpu", stereo="side_by_side", threads=1) as rig:
+        assert cv2.getNumThreads() == 1
         rig.listen(RIGHT_MASK)
         start = rig.new_epoch()
         for index in range(4):

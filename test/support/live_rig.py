@@ -1,6 +1,7 @@
 """A stand-in dVRK on a real DDS graph, and the real node to point at it."""
 
 import itertools
+import os
 import queue
 import threading
 from contextlib import contextmanager
@@ -150,9 +151,11 @@ class Rig:
 
 
 @contextmanager
-def empty_rig():
-    with isolated_ros(), ros_node() as node:
-        yield Rig(node)
+def empty_rig(**environment):
+    with isolated_ros():
+        os.environ.update(environment)
+        with ros_node() as node:
+            yield Rig(node)
 
 
 @contextmanager

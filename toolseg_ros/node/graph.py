@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rclpy.node import Node
-from rclpy.qos import ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
@@ -19,6 +19,10 @@ class Offer:
 
     type: str
     reliable: bool
+
+    def qos(self, depth: int) -> QoSProfile:
+        policy = ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT
+        return QoSProfile(depth=depth, reliability=policy)
 
     def __str__(self) -> str:
         return f"{self.type.rpartition('/')[2]}, {'reliable' if self.reliable else 'best effort'}"

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -37,12 +36,8 @@ class ImageInput:
             return
         self.close()
         self.topic, self.terms = topic, terms
-        policy = ReliabilityPolicy.RELIABLE if terms.reliable else ReliabilityPolicy.BEST_EFFORT
         self._subscription = self._node.create_subscription(
-            IMAGE_TYPES[terms.type],
-            topic,
-            self._on_image,
-            QoSProfile(depth=_DEPTH, reliability=policy),
+            IMAGE_TYPES[terms.type], topic, self._on_image, terms.qos(_DEPTH)
         )
 
     def close(self) -> None:

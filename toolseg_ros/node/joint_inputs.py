@@ -22,7 +22,7 @@ class JointMessage(NamedTuple):
     arrival_ns: int
 
 
-class _NeverExecuted(ReentrantCallbackGroup):
+class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
     def can_execute(self, entity: object) -> bool:
         return False
 

@@ -33,8 +33,11 @@ def _run() -> None:
             f"{sys.executable} cannot import rclpy: source ROS 2 first (/opt/ros/DISTRO/setup.bash)"
         )
 
-    from toolseg_ros.node.context import ros_context
-    from toolseg_ros.node.segment_node import SegmentNode
+    try:
+        from toolseg_ros.node.context import ros_context
+        from toolseg_ros.node.segment_node import SegmentNode
+    except ModuleNotFoundError as error:
+        raise ToolsegError(f"{error} in {sys.executable}: run toolseg doctor") from error
 
     # From here on DDS holds shared memory, which only an orderly exit gives back.
     received: list[int] = []

@@ -46,6 +46,7 @@ class Pipeline:
             image_input.close()
         self._joints.follow([])
         self._worker.stop()
+        self.inputs.clear()  # They refer back here, so the windows would wait for the collector.
 
     def _on_image(self, feed: Feed, image: Image | CompressedImage) -> None:
         arrival_ns = time.monotonic_ns()

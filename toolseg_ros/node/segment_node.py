@@ -19,6 +19,7 @@ from toolseg_ros.node.model_loader import ModelLoader, model_name
 from toolseg_ros.node.parameters import declare_settings, on_settings_request
 from toolseg_ros.node.pipeline import Pipeline
 from toolseg_ros.node.reporter import Reporter
+from toolseg_ros.node.tally import one_line
 
 _TICK = 0.2  # Seconds between looks at the graph, the loader and the node's own health.
 
@@ -64,8 +65,13 @@ class SegmentNode(ManagedNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._loader.model is not None
-        self._pipeline = Pipeline(self, self._cameras.outputs, self._loader.model)
-        self._follow_graph()
+        try:
+            self._pipeline = Pipeline(self, self._cameras.outputs, self._loader.model)
+            self._follow_graph()
+        except Exception as error:  # rclpy would swallow it without a word.
+            self.get_logger().error(f"cannot activate: {one_line(error)}")
+            self._stop_masking()
+            return TransitionCallbackReturn.FAILURE
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:

@@ -46,6 +46,7 @@ class Worker:
         """Finish the job in hand, and forget the others."""
         with self._changed:
             self._stopped = True
+            self._waiting.clear()
             self._changed.notify()
         self._thread.join()
 

@@ -1,0 +1,33 @@
+"""`toolseg doctor`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from toolseg_ros.cli.options import ImageTopic
+
+
+def doctor(
+    seconds: Annotated[
+        float, Option(min=0, help="How long to listen. Move the arms to measure the video delay.")
+    ] = 10,
+    image: ImageTopic = None,
+) -> None:
+    """Check the installation and the live rig, and print the commands to run and record it."""
+    from toolseg_ros.cli.findings import print_findings, print_streams
+    from toolseg_ros.node.installation import check_installation, why_no_ros
+    from toolseg_ros.node.rig_view import RigView
+
+    print_findings(check_installation())
+    if reason := why_no_ros():
+        print_findings({"ROS": [reason], **RigView().commands()})
+        return
+
+    from toolseg_ros.node.live_survey import describe_ros, survey_rig
+
+    print_findings({"ROS": [f"{describe_ros()}; listening for {seconds:g} s"]})
+    view = survey_rig(seconds, image)
+    print_findings(view.findings())
+    print_streams(view.survey.streams)
+    print()
+    print_findings(view.commands())
