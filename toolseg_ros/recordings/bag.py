@@ -130,6 +130,7 @@ class BagRecording(Recording):
                     frame = assembly.frame(name, rgb, joints, label, after_seam)
                     if survey:
                         survey.add_picture(self.camera, stamp, rgb)
+                        survey.add_conditions(aligner)
                     yield frame
             assembly.finish()
             if isinstance(masks, MaskTopic):

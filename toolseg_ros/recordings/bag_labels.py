@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import BAG_SUFFIXES, entries, files_in, has_suffix
+from toolseg_ros.recordings.listing import entries, holds_bag
 from toolseg_ros.recordings.mask_folder import MaskFolder, inside, named_after
 from toolseg_ros.recordings.stamp_names import StampNames, header_stamps
 from toolseg_ros.recordings.storage.messages import find_image_topic, image_topics
@@ -67,7 +67,7 @@ def _shared_folder(path: Path, bag: BagReader, camera: str) -> MaskFolder:
     masks = MaskFolder.find(None, [path.parent / "ground_truth"])
     if not masks or (path.parent / "images").is_dir():
         return MaskFolder()
-    others = [entry for entry in entries(path.parent) if entry != path and _holds_bag(entry)]
+    others = [entry for entry in entries(path.parent) if entry != path and holds_bag(entry)]
     if not others:
         return masks
     stamps = list(header_stamps(bag, camera))
@@ -81,10 +81,6 @@ def _shared_folder(path: Path, bag: BagReader, camera: str) -> MaskFolder:
             )
             own -= contested
     return MaskFolder({name: file for name, file in masks.paths.items() if name in own})
-
-
-def _holds_bag(path: Path) -> bool:
-    return has_suffix(path, BAG_SUFFIXES) or bool(files_in(path, BAG_SUFFIXES))
 
 
 def _stamps_near(path: Path, first_ns: int, last_ns: int) -> Iterator[int]:

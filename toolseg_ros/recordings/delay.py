@@ -69,9 +69,10 @@ class DelayEstimator:
         """Judge what has been seen so far."""
         if not self._saw_picture or not self._joints:
             return DelayEstimate(None, "it takes both pictures and joint states with stamps")
-        misfits = np.array([*self._misfits, *self._fit(self._waiting)])
+        latest = self._fit(self._waiting) + self._fit(self._tracker.unfinished())
+        misfits = np.array(self._misfits + latest)
         if len(misfits) < _FEWEST:
-            return DelayEstimate(None, "too little motion of the arms in the picture")
+            return DelayEstimate(None, "too little motion; it takes five seconds of moving arms")
         curve = misfits.mean(axis=0)
         delay = best_delay(curve)
         lead = curve[np.abs(DELAYS - delay) > _FAR].min() - curve.min()
@@ -95,4 +96,4 @@ class DelayEstimator:
 def _stretches_agree(misfits: Doubles, delay: float) -> bool:
     """Ask for nearly all of a few stretches to find this delay alone, or a good share of many."""
     agreeing = sum(abs(best_delay(curve) - delay) < _NEAR for curve in misfits)
-    return bool(agreeing >= 0.3 * len(misfits) + 1.3 * np.sqrt(len(misfits)))
+    return bool(agreeing >= 0.3 * len(misfits) + 1.25 * np.sqrt(len(misfits)))

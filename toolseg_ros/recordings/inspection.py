@@ -15,11 +15,12 @@ from toolseg_ros.recordings.survey import Survey
 def inspect_recording(recording: Recording, survey: Survey) -> dict[str, list[str]]:
     """Read all of `recording` into `survey`, and return lines of text under each heading."""
     try:
-        expected, no_frames = recording.frame_count, "none"
+        expected, has_camera, no_frames = recording.frame_count, True, "none"
     except ToolsegError as fault:
         if recording.options.image_topic is not None:
             raise
-        expected, no_frames = 0, f"none: {str(fault).removeprefix(f'{recording.path}: ')}"
+        expected, has_camera = 0, False
+        no_frames = f"none: {str(fault).removeprefix(f'{recording.path}: ')}"
     sizes: Counter[Size] = Counter()
     windows = labelled = with_instrument = with_joints = 0
     for frame in track(recording.surveyed_frames(survey), "Reading", expected or None):
@@ -35,13 +36,14 @@ def inspect_recording(recording: Recording, survey: Survey) -> dict[str, list[st
     joints = layout_lines(layout)
     if frames and layout.channels:
         joints[0] += f", with values for {with_joints} of {frames} frames"
+    labels = _labels(recording, frames, labelled, with_instrument) if has_camera else ["none"]
+    amiss = survey.conditions.most_common(8)
     return {
         "Recording": [str(recording.path)],
         "Frames": [_frames(recording, sizes, windows) if frames else no_frames],
         "Joints": joints,
-        "Labels": _labels(recording, frames, labelled, with_instrument)
-        if no_frames == "none"
-        else ["none"],
+        "Conditions": [f"{note} ({count} of {frames} frames)" for note, count in amiss],
+        "Labels": labels,
         "Video delay": [str(survey.delay.estimate())],
     }
 

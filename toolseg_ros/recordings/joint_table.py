@@ -1,15 +1,21 @@
 """Joint values that come ready aligned, one row a frame."""
 
+import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Joints
-from toolseg_ros.recordings.listing import frame_key
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.recordings.listing import frame_key, some
 from toolseg_ros.stream.aligner import Aligner
 from toolseg_ros.stream.layout import JointLayout
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -19,12 +25,28 @@ class JointTable:
     layout: JointLayout = field(default_factory=lambda: JointLayout(()))
     rows: dict[str, Floats] = field(default_factory=dict)
 
+    @classmethod
+    def of_file(cls, path: Path, columns: list[str], rows: Mapping[str, Floats]) -> "JointTable":
+        """Keep the columns that are joint channels, and warn of the others."""
+        kept = [index for index, column in enumerate(columns) if _is_channel(column)]
+        if others := [column for index, column in enumerate(columns) if index not in kept]:
+            logger.warning(f"{path}: leaving out {some(others)}, which no dVRK arm has as a joint")
+        layout = JointLayout(tuple(columns[index] for index in kept))
+        return cls(layout, {name: row[kept] for name, row in rows.items()})
+
     def joints(self, name: str, layout: JointLayout) -> Joints:
         """Return the values for the frame `name` in `layout`, with NaN for what is absent."""
         row = self.rows.get(frame_key(name))
         values = {} if row is None else dict(zip(self.layout.channels, row, strict=True))
         sources = _sources(self.layout.arms, layout)
         return np.array([values.get(channel, np.nan) for channel in sources], np.float32)
+
+
+def _is_channel(name: str) -> bool:
+    try:
+        return bool(JointLayout((name,)))
+    except ToolsegError:
+        return False
 
 
 @cache

@@ -11,7 +11,6 @@ from toolseg_ros.arrays import Floats
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.joint_table import JointTable
 from toolseg_ros.recordings.listing import IMAGE_SUFFIXES, frame_key, has_suffix
-from toolseg_ros.stream.layout import JointLayout
 
 _CHANNEL = re.compile(r"/?(psm\d|ecm)\s*/\s*(?:outer_)?(\w[\w ]*(?:/velocity)?)", re.IGNORECASE)
 _ABSENT = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
@@ -34,13 +33,13 @@ def read_joints_csv(path: Path) -> JointTable:
         if any(cells[len(header) :]):
             raise ToolsegError(f"{place} has more cells than the header: are decimals written 0,5?")
         cells += [""] * (len(header) - len(cells))
-        if not any(cells[column] for column in channels):
+        if all(cells[column].lower() in _ABSENT for column in channels):
             continue
         values = np.array([_number(cells[column], place) for column in channels], np.float32)
         earlier = rows.setdefault(_key(cells[key_column]), values)
         if not np.array_equal(earlier, values, equal_nan=True):
             raise ToolsegError(f"{place} gives frame '{cells[key_column]}' a second set of values")
-    return JointTable(JointLayout(tuple(channels.values())), rows)
+    return JointTable.of_file(path, list(channels.values()), rows)
 
 
 def _find_header(lines: list[str], path: Path) -> tuple[int, str]:

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat  # type: ignore[import-untyped]
+from scipy.io import loadmat
 
 from toolseg_ros.arrays import Floats
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.joint_table import JointTable
-from toolseg_ros.stream.layout import ECM_JOINTS, PSM_JOINTS, JointLayout
+from toolseg_ros.stream.layout import ECM_JOINTS, PSM_JOINTS
 
 SAMPLES_PER_FRAME = 5
 
@@ -26,13 +26,14 @@ def read_kinematic_mat(path: Path, frames: list[str]) -> JointTable:
                 f"{path}: {key} is {' x '.join(map(str, arrays[key].shape))}, but {len(frames)} "
                 f"frames need channels x {SAMPLES_PER_FRAME * len(frames)} samples"
             )
-        columns.update(zip(_channels(key, len(samples)), samples, strict=True))
+        has_jaw = any("jaw" in other.lower() and _arm(other) == _arm(key) for other in arrays)
+        columns.update(zip(_channels(key, len(samples), has_jaw), samples, strict=True))
     length = min(map(len, columns.values()))
     table = np.stack([column[:length] for column in columns.values()], axis=1)
     # Numbers, where the files have them, keep the rows in step when images have been deleted.
     numbered = all(name.isdecimal() and int(name) < length for name in frames)
     rows = {name: table[int(name) if numbered else row] for row, name in enumerate(frames)}
-    return JointTable(JointLayout(tuple(columns)), rows)
+    return JointTable.of_file(path, list(columns), rows)
 
 
 def _value_arrays(path: Path) -> dict[str, Floats]:
@@ -62,13 +63,11 @@ def _arm(key: str) -> str:
     return f"PSM{number[0] if number else 1}"
 
 
-def _channels(key: str, count: int) -> list[str]:
+def _channels(key: str, count: int, separate_jaw: bool) -> list[str]:
     """Name the rows of one array. Those that no dVRK joint accounts for are named by position."""
     arm = _arm(key)
     kind = re.sub(r"values?|psm|ecm|[\d_]", "", key.lower()) or "joint"
-    known = {"joint": ECM_JOINTS if arm == "ECM" else PSM_JOINTS[:-1], "jaw": ("jaw",)}.get(
-        kind, ()
-    )
-    return [
-        f"{arm}/{known[row] if row < len(known) else f'{kind}_{row + 1}'}" for row in range(count)
-    ]
+    joints = ECM_JOINTS if arm == "ECM" else PSM_JOINTS[:-1] if separate_jaw else PSM_JOINTS
+    known = {"joint": joints, "jaw": ("jaw",)}.get(kind, ())
+    names = [*known, *(f"{kind}_{row + 1}" for row in range(len(known), count))]
+    return [f"{arm}/{name}" for name in names[:count]]

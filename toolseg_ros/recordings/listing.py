@@ -50,6 +50,11 @@ def images_by_frame(folder: Path) -> dict[str, Path]:
     return images
 
 
+def holds_bag(path: Path) -> bool:
+    """Tell, from names alone, whether `path` is a bag's file or folder."""
+    return bool(files_in(path, BAG_SUFFIXES)) if path.is_dir() else has_suffix(path, BAG_SUFFIXES)
+
+
 def is_recording(path: Path) -> bool:
     """Tell, from names alone, whether `path` is a bag, a video or a folder with `images/`."""
     if not path.is_dir():

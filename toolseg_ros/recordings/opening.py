@@ -17,7 +17,7 @@ from toolseg_ros.recordings.listing import (
 )
 from toolseg_ros.recordings.mask_folder import LABEL_FOLDERS
 from toolseg_ros.recordings.recording import ReadOptions, Recording
-from toolseg_ros.recordings.session_index import described_videos, has_sidecar
+from toolseg_ros.recordings.session_index import sidecars
 from toolseg_ros.recordings.storage.parts import is_one_bag
 
 _EXPECTED = "expected a ROS bag, a video, a dvrk_data session or a folder of images"
@@ -38,7 +38,7 @@ def _open_file(path: Path, options: ReadOptions) -> Recording:
     if has_suffix(path, BAG_SUFFIXES):
         return _open_bag(path, options)
     if has_suffix(path, VIDEO_SUFFIXES):
-        return _open_session(path, options) if has_sidecar(path) else _open_video(path, options)
+        return (_open_session if path in sidecars(path.parent) else _open_video)(path, options)
     if has_suffix(path, IMAGE_SUFFIXES):
         raise ToolsegError(f"{path} is a single image: name the folder that holds it")
     raise ToolsegError(f"{path} is not a recording: {_EXPECTED}")
@@ -47,7 +47,7 @@ def _open_file(path: Path, options: ReadOptions) -> Recording:
 def _open_folder(path: Path, options: ReadOptions) -> Recording:
     if files_in(path / "images", IMAGE_SUFFIXES):
         return FolderRecording(path, options)
-    if described_videos(path):
+    if sidecars(path):
         return _open_session(path, options)
     if is_one_bag(path):
         return _open_bag(path, options)

@@ -31,7 +31,7 @@ class PointTracker:
     def __init__(self) -> None:
         self._times: deque[float] = deque(maxlen=_STEPS + 1)
         self._pictures: deque[NDArray[np.uint8]] = deque(maxlen=_STEPS + 1)
-        self._due = _STEPS + 1
+        self._steps = -1  # Since the last gap.
 
     def add(self, seconds: float, rgb: Rgb) -> Stretch | None:
         """Take a picture, and return the stretch that it completes, if any."""
@@ -39,16 +39,20 @@ class PointTracker:
         if 0 <= step < _SHORTEST_STEP:
             return None
         grey = _small_grey(rgb)
-        if not 0 < step <= _LONGEST_STEP or (
-            self._times and grey.shape != self._pictures[-1].shape
-        ):
-            self._due = _STEPS + 1
+        resized = bool(self._pictures) and grey.shape != self._pictures[-1].shape
+        if resized or not 0 < step <= _LONGEST_STEP:
+            self._steps = -1
         self._times.append(seconds)
         self._pictures.append(grey)
-        self._due -= 1
-        if self._due:
-            return None
-        self._due = _STRIDE
+        self._steps += 1
+        return self._stretch() if self._steps >= _STEPS and self._steps % _STRIDE == 0 else None
+
+    def unfinished(self) -> Stretch | None:
+        """Return a stretch that ends at the latest picture, if that adds much to the last one."""
+        is_new = self._steps > _STEPS and self._steps % _STRIDE > _STRIDE // 2
+        return self._stretch() if is_new else None
+
+    def _stretch(self) -> Stretch | None:
         paths = _follow_points(list(self._pictures))
         return None if paths is None else Stretch(np.array(self._times), paths)
 

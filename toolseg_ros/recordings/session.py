@@ -10,7 +10,7 @@ from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.bag_joints import arrivals, topic_layout
 from toolseg_ros.recordings.mask_folder import inside, named_after
 from toolseg_ros.recordings.recording import Eye, ReadOptions
-from toolseg_ros.recordings.session_index import SessionIndex
+from toolseg_ros.recordings.session_index import SessionIndex, sidecars
 from toolseg_ros.recordings.sidecar import Sidecar
 from toolseg_ros.recordings.storage.reader import BagReader
 from toolseg_ros.recordings.survey import Survey
@@ -27,7 +27,8 @@ class SessionRecording(VideoRecording):
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._index = SessionIndex.read(path if path.is_dir() else path.parent)
         videos = self._index.choose(options.image_topic) if path.is_dir() else [path]
-        self._sidecars = {video: Sidecar.read(video.with_suffix(".json")) for video in videos}
+        found = sidecars(self._index.folder)
+        self._sidecars = {v: Sidecar.read(found.get(v, v.with_suffix(".json"))) for v in videos}
         first = self._sidecars[videos[0]]
         delay = first.latency if options.video_delay is None else options.video_delay
         half = _half(first.side_by_side, options.side_by_side)
@@ -39,8 +40,8 @@ class SessionRecording(VideoRecording):
         return topic_layout(self._bag) if self._bag else JointLayout(())
 
     def files(self) -> list[Path]:
-        sidecars = [video.with_suffix(".json") for video in self._sidecars]
-        return [*super().files(), *sidecars, *(self._bag.parts if self._bag else [])]
+        described = [sidecar.path for sidecar in self._sidecars.values()]
+        return [*super().files(), *described, *(self._bag.parts if self._bag else [])]
 
     def _open_bag(self) -> BagReader | None:
         try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import BAG_SUFFIXES, VIDEO_SUFFIXES, entries, files_in
+from toolseg_ros.recordings.listing import VIDEO_SUFFIXES, entries, files_in, holds_bag
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class SessionIndex:
     def read(cls, folder: Path) -> "SessionIndex":
         """Survey `folder`. The index is written last, so a session may well lack one."""
         streams, bag = _read_index(folder)
-        streams = streams or {video.stem: [video] for video in described_videos(folder)}
-        bags = [entry for entry in entries(folder) if files_in(entry, BAG_SUFFIXES)]
+        streams = streams or {video.stem: [video] for video in sidecars(folder)}
+        bags = [entry for entry in entries(folder) if holds_bag(entry)]
         return cls(folder, streams, bag or (bags[0] if len(bags) == 1 else None))
 
     @property
@@ -42,20 +42,26 @@ class SessionIndex:
         raise ToolsegError(f"{self.folder} has {problem}; choose one of {choices} with --image")
 
 
-def described_videos(folder: Path) -> list[Path]:
-    """List the videos that have a dvrk_data sidecar."""
-    return [video for video in files_in(folder, VIDEO_SUFFIXES) if has_sidecar(video)]
+def sidecars(folder: Path) -> dict[Path, Path]:
+    """Map each video in `folder` that has a dvrk_data sidecar to that sidecar."""
+    videos = files_in(folder, VIDEO_SUFFIXES)
+    found = {}
+    for file in files_in(folder, [".json"]) if videos else []:
+        ends = _ends(file)
+        if re.search(r"dvrk_data:video_sidecar|recorder_reception_ns", ends):
+            # By its own name first: the `video_file` inside goes stale when the pair is renamed.
+            namesakes = [video for video in videos if video.stem == file.stem]
+            named = [video for video in videos if f'"{video.name}"' in ends]
+            found.update(dict.fromkeys((namesakes or named)[:1], file))
+    return found
 
 
-def has_sidecar(video: Path) -> bool:
-    """Tell a dvrk_data sidecar from any other JSON file named after the video."""
-    sidecar = video.with_suffix(".json")
-    if not sidecar.is_file():
-        return False
-    with sidecar.open("rb") as file:
-        # Its type comes last, with the keys in alphabetical order; the frames come early.
-        head = file.read(65536)
-    return b"dvrk_data:video_sidecar" in head or b"recorder_reception_ns" in head
+def _ends(path: Path, length: int = 8192) -> str:
+    """Read around the frames, which may take 100 MB."""
+    with path.open("rb") as file:
+        head = file.read(length)
+        file.seek(max(length, path.stat().st_size - length))
+        return (head + file.read()).decode(errors="replace")
 
 
 def _read_index(folder: Path) -> tuple[dict[str, list[Path]], Path | None]:

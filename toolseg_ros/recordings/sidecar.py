@@ -25,6 +25,7 @@ class _Row(NamedTuple):
 class Sidecar:
     """What the recorder saw, before its encoder dropped or doubled frames to keep a set rate."""
 
+    path: Path
     side_by_side: str
     """LR, RL or undefined."""
     latency: float
@@ -43,7 +44,7 @@ class Sidecar:
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as fault:
             cause = f"it lacks {fault}" if isinstance(fault, KeyError) else fault
             raise ToolsegError(f"{path} is not a readable dvrk_data sidecar: {cause}") from fault
-        return cls(document.get("side_by_side", "undefined"), latency, rows)
+        return cls(path, document.get("side_by_side", "undefined"), latency, rows)
 
     def times(self, shown_ns: NDArray[np.int64]) -> dict[int, tuple[int, int]]:
         """Map the number of each encoded frame, shown at these times, to its stamp and arrival."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from toolseg_ros.arrays import Rgb, Size
 from toolseg_ros.recordings.delay import DelayEstimator
+from toolseg_ros.stream.aligner import Aligner
 from toolseg_ros.stream.joint_names import channel_values
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.stream.messages import Message
@@ -78,6 +79,8 @@ class Survey:
     def __init__(self) -> None:
         self.streams: dict[str, StreamStats] = {}
         self.delay = DelayEstimator()
+        self.conditions: Counter[str] = Counter()
+        """For how many pictures the synchroniser found each thing amiss."""
         self._channels: set[str] = set()
 
     @property
@@ -104,6 +107,12 @@ class Survey:
         if stream.type != IMAGE:
             stream.sizes[rgb.shape[1], rgb.shape[0]] += 1
         self.delay.add_picture(stamp_ns, rgb)
+
+    def add_conditions(self, aligner: Aligner) -> None:
+        """Note what the synchroniser says of the picture that it has just aligned."""
+        states = aligner.arm_states().items()
+        self.conditions.update(f"{arm}: {state}" for arm, state in states if not state.ok)
+        self.conditions.update(note for note in aligner.conditions() if "clock" in note)
 
 
 def usual_order(channels: Collection[str]) -> JointLayout:

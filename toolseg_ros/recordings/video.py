@@ -94,17 +94,18 @@ class VideoRecording(Recording):
     def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:
         aligner = Aligner(layout, self.options.video_delay or 0.0)
         assembly = Assembly(str(self.path), self.options.side_by_side)
-        streams = self._joints(assembly, survey), self._pictures(assembly)
+        streams: list[Iterator[JointMessage | _Picture]]
+        streams = [self._joints(assembly, survey), self._pictures(assembly)]
         for item in merge(*streams, key=lambda item: item.arrival_ns):
             if isinstance(item, JointMessage):
                 aligner.add_joints(item.topic, item.msg, item.arrival_ns)
                 continue
-            if survey:
-                survey.streams.setdefault(self.camera, StreamStats("video")).add(
-                    item.stamp_ns, item.arrival_ns
-                )
-                survey.add_picture(self.camera, item.stamp_ns, item.rgb)
             joints, after_seam = aligner.align(item.stamp_ns, item.arrival_ns)
+            if survey:
+                stream = survey.streams.setdefault(self.camera, StreamStats("video"))
+                stream.add(item.stamp_ns, item.arrival_ns)
+                survey.add_picture(self.camera, item.stamp_ns, item.rgb)
+                survey.add_conditions(aligner)
             label = assembly.attempt("label", item.name, partial(self._masks.read, item.name))
             yield assembly.frame(item.name, item.rgb, joints, label, after_seam)
         assembly.finish()

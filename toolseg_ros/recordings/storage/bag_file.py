@@ -1,6 +1,7 @@
 """What every storage format offers."""
 
 import bz2
+import logging
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -9,6 +10,8 @@ from typing import NamedTuple
 
 import lz4.frame  # type: ignore[import-untyped]
 import zstandard
+
+logger = logging.getLogger(__name__)
 
 
 class BagMessage(NamedTuple):
@@ -51,11 +54,13 @@ class BagFile(ABC):
 
 
 def inflate(compression: str, data: bytes) -> bytes:
-    """Decompress a chunk, or as much of it as there is."""
-    if compression == "zstd":
-        return zstandard.ZstdDecompressor().decompressobj().decompress(data)
-    if compression == "lz4":
-        return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data))
-    if compression == "bz2":
-        return bz2.BZ2Decompressor().decompress(data)
-    return data
+    """Decompress as much as there is of a chunk or a message. A damaged one comes out empty."""
+    try:
+        if compression == "zstd":
+            return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+        if compression == "lz4":
+            return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data))
+        return bz2.BZ2Decompressor().decompress(data) if compression == "bz2" else data
+    except (zstandard.ZstdError, RuntimeError, OSError):  # One for each library.
+        logger.warning(f"{len(data):,} bytes of the bag are damaged, and their messages lost")
+        return b""
