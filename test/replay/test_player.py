@@ -63,6 +63,11 @@ def listen(node, heard, kind, *topics):
         node.create_subscription(kind, topic, heard[topic].append, 100)
 
 
+def offered_to(node):
+    offers = node.get_publisher_names_and_types_by_node("replay_player", "/")
+    return {topic for topic, _ in offers} - {"/rosout", "/parameter_events"}
+
+
 def test_it_waits_for_the_node_and_plays_measurements_but_no_command(recorded, tmp_path):
     bag, heard = write(tmp_path / "bag with commands é", recorded), defaultdict(list)
     with isolated_ros(), ros_node("robot") as robot, child([*PLAYER, bag]) as player:
@@ -70,10 +75,11 @@ def test_it_waits_for_the_node_and_plays_measurements_but_no_command(recorded, t
         listen(robot, heard, Image, IMAGE_TOPIC, LABELS)
         listen(robot, heard, Clock, "/clock")
         wait_until(lambda: "waiting" in player.output, "the player", player)
-        wait_until(lambda: robot.count_publishers("/clock"), "its last publisher", player)
-        offered = robot.get_publisher_names_and_types_by_node("replay_player", "/")
+        wait_until(lambda: "replay_player" in robot.get_node_names(), "its name", player)
+        wait_until(lambda: offered_to(robot) >= {*JOINTS, IMAGE_TOPIC, LABELS, "/clock"})
         with pytest.raises(pytest.fail.Exception):
             wait_until(lambda: any(heard.values()), timeout=1.5)
+        assert offered_to(robot) == {*JOINTS, IMAGE_TOPIC, LABELS, "/clock"}
 
         with ros_node("toolseg") as node:
             node.create_subscription(Image, IMAGE_TOPIC, lambda _: None, 1)
@@ -82,8 +88,6 @@ def test_it_waits_for_the_node_and_plays_measurements_but_no_command(recorded, t
         expected[LABELS] = on_topic(recorded, MASK_TOPIC)
         wait_until(lambda: all(len(heard[topic]) == len(expected[topic]) for topic in expected))
 
-    topics = {topic for topic, _ in offered} - {"/rosout", "/parameter_events"}
-    assert topics == {*JOINTS, IMAGE_TOPIC, LABELS, "/clock"}
     assert not any(heard[topic] for topic in COMMANDS)
     for topic in (IMAGE_TOPIC, LABELS):
         assert pictures(heard[topic]) == pictures(expected[topic])
@@ -119,6 +123,18 @@ def test_it_refuses_a_domain_on_which_a_robot_publishes(recorded, tmp_path, topi
             assert player.wait() == 1
             assert f"something else publishes {topic}" in player.output.splitlines()[-1]
     assert not any(heard.values())
+
+
+def test_it_stops_when_a_robot_appears(recorded, tmp_path):
+    bag, heard = write(tmp_path / "bag", recorded), defaultdict(list)
+    with isolated_ros(), ros_node("toolseg") as node:
+        listen(node, heard, Image, IMAGE_TOPIC)
+        listen(node, heard, Clock, "/clock")
+        with child([*PLAYER, bag, "--rate=0.01"]) as player:
+            wait_until(lambda: heard["/clock"], "the playing", player)
+            node.create_publisher(JointState, "/ECM/measured_js", 1)
+            assert player.wait() == 1
+            assert "something else publishes /ECM/measured_js" in player.output
 
 
 def test_ctrl_c_is_a_clean_exit(recorded, tmp_path):

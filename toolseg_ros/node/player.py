@@ -61,12 +61,14 @@ class Player:
     def play(self, rate: float, before_frame: Callable[[int], None] = lambda _: None) -> None:
         """Play once, `rate` times as fast as recorded. `before_frame` gets each frame's stamp."""
         time.sleep(_SETTLING)
-        self._refuse_a_live_graph()
-        zero, next_tick = None, 0
+        zero, next_tick, next_check = None, 0, 0.0
         for message in self._bag.messages():
             since_epoch = message.arrival_ns / SECOND / rate
             zero = zero or time.monotonic() - since_epoch
             time.sleep(max(0, zero + since_epoch - time.monotonic()))
+            if time.monotonic() >= next_check:  # A robot may start, or be discovered, late.
+                self._refuse_a_live_graph()
+                next_check = time.monotonic() + 1
             if message.arrival_ns >= next_tick:
                 self._clock.publish(Clock(clock=Time(nanoseconds=message.arrival_ns).to_msg()))
                 next_tick = message.arrival_ns + _CLOCK_PERIOD
