@@ -105,6 +105,6 @@ def test_it_cannot_tell_without_motion(scene, pictures):
     assert estimate(pictures[:1] * 150, scene.joints) is None
 
 
-@pytest.mark.parametrize("offset", [0.7, -2, 30])
+@pytest.mark.parametrize("offset", [-0.06, 0.7, -2, 30])
 def test_it_cannot_tell_when_the_joints_are_of_another_time(scene, pictures, offset):
     assert estimate(pictures, lambda t: scene.joints(t + offset)) is None

@@ -173,6 +173,14 @@ def test_a_sidecar_under_another_name_says_which_video_it_describes(tmp_path):
     assert read_frames(tmp_path / "a.mp4")[0].rgb.shape == (32, 32, 3)
 
 
+def test_inspecting_a_session_shows_its_video_and_its_bag(toolseg, tmp_path):
+    write_stream(tmp_path, "a", side_by_side="LR")
+    words = " ".join(toolseg("inspect", write_session(tmp_path, {"a": ["a"]})).out.split())
+    assert "Frames 6, 32x32, 25.0 Hz, from a.mp4" in words
+    assert "a.mp4 video 6 25.0 Hz 0 64x32" in words
+    assert f"{bags.ARM} JointState {len(bags.joint_records(50))} 100.0 Hz" in words
+
+
 def test_segments_of_a_stream_count_on(tmp_path):
     write_stream(tmp_path, "a")
     write_stream(tmp_path, "a_1", first=40)

@@ -80,7 +80,12 @@ class DelayEstimator:
             return DelayEstimate(None, "no one delay up to 400 ms makes picture and joints agree")
         if not _stretches_agree(misfits, delay):
             return DelayEstimate(None, "too little clear motion; record for longer")
-        return DelayEstimate(delay)
+        if delay < -_NEAR:
+            lead_ms = round(-delay * 1000)
+            return DelayEstimate(
+                None, f"pictures lead the joints by {lead_ms} ms; check the clocks"
+            )
+        return DelayEstimate(max(delay, 0.0))
 
     def _seconds(self, stamp_ns: int) -> float:
         self._origin_ns = self._origin_ns or stamp_ns
