@@ -5,7 +5,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -20,8 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for name in COMMANDS:
-    if find_spec(f"toolseg_ros.cli.{name}"):
-        app.command()(getattr(import_module(f"toolseg_ros.cli.{name}"), name))
+    app.command()(getattr(import_module(f"toolseg_ros.cli.{name}"), name))
 
 
 def run(arguments: Sequence[str]) -> int:

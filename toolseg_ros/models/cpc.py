@@ -98,9 +98,14 @@ class Predictor(nn.Module):
         super().__init__()
         self.gru = nn.GRU(CODE_SIZE, 256, batch_first=True)
         self.heads = nn.ModuleList(nn.Linear(TERMS * 256, CODE_SIZE) for _ in range(TERMS))
+        # Start by predicting that the last term goes on: each head undoes the GRU's projection of
+        # its input. From a random start it is quicker to learn the recordings by heart.
+        projection = self.gru.get_parameter("weight_ih_l0").data[-256:]
+        for head in self.heads:
+            head.get_parameter("weight").data[:, -256:] = 16 * projection.T
 
     def forward(self, given: Tensor, candidates: Tensor) -> Tensor:
-        """Return one logit for each pair of (B, 3, 80) codes."""
+        """Return (G, C) logits for (G, 3, 80) given codes against (C, 3, 80) candidates."""
         context = self.gru(given)[0].flatten(1)
-        predicted = torch.stack([head(context) for head in self.heads], dim=1)
-        return (predicted * candidates).mean((1, 2))
+        predicted = torch.cat([head(context) for head in self.heads], dim=1)
+        return predicted @ candidates.flatten(1).T / CODE_SIZE

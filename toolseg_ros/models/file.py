@@ -1,7 +1,7 @@
 """The model file: safetensors, with the spec in its metadata. Reading it needs no torch."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -58,6 +58,11 @@ class ModelFile:
         }
         with staged(path, overwrite) as draft:
             draft.write_bytes(safetensors.numpy.save(self.weights, metadata))
+
+    def halved(self) -> "ModelFile":
+        """Round the large kernels to float16, which halves the file. Networks load as float32."""
+        large = {name: w.astype("float16") for name, w in self.weights.items() if w.size > 10_000}
+        return replace(self, weights=self.weights | large)
 
     def checksum(self) -> str:
         """Hash the weights, which safetensors itself does not guard."""

@@ -67,6 +67,7 @@ class LiveUNet(Backbone):
             nn.Conv2d(widths[0], 4, 3, padding=1),
             nn.PixelShuffle(2),
         )
+        self.to(memory_format=torch.channels_last)  # as pictures are
 
     def per_frame(self, images: Tensor) -> list[Tensor]:
         levels = self.encoder(images)

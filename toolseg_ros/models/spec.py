@@ -22,11 +22,11 @@ class Architecture(Settings):
     """The shape of a network."""
 
     network: Literal["live", "unet3d", "ternaus"] = "live"
-    size: tuple[Side, Side] = (320, 256)
+    size: tuple[Side, Side] = (288, 224)
     """Width and height of the network's input."""
-    widths: tuple[Width, ...] = Field(default=(24, 32, 64, 96), min_length=2, max_length=6)
+    widths: tuple[Width, ...] = Field(default=(24, 32, 56, 80), min_length=2, max_length=6)
     """Channels at each level, finest first."""
-    encoder: str = Field(default="mobilenetv4_conv_small.e2400_r224_in1k", pattern=r"^[\w.]+$")
+    encoder: str = Field(default="mobilenetv3_large_100.ra_in1k", pattern=r"^[\w.]+$")
     """`live` only: a timm model. The pattern keeps out names that timm would fetch."""
     spans: tuple[Span, ...] = (2, 3, 5, 10)
     """`live` only: the frames that each level looks at. 1 leaves out its temporal layer."""

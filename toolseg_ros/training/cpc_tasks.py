@@ -70,15 +70,14 @@ def _task(
     schedule: Pretraining,
 ) -> Task | None:
     needed = shortest_track(term)
-    pairs, held_out_pairs = (
-        SequencePairs([track for track in side if len(track) >= needed], term, schedule.batch_size)
-        for side in (training, held_out)
-    )
-    if not pairs.tracks:
+    training, held_out = ([t for t in side if len(t) >= needed] for side in (training, held_out))
+    pairs = SequencePairs(training, term, schedule.batch_size, augment=True)
+    held_out_pairs = SequencePairs(held_out, term, schedule.batch_size)
+    if not training:
         log.warning("The %s is not pre-trained: that needs %d frames in a row.", name, needed)
         return None
     objective = ContrastiveObjective(encoder)
-    if not held_out_pairs.tracks:
+    if not held_out:
         log.info("The %s has no held-out recording of %d frames to report on.", name, needed)
         return Task(name, objective, pairs, schedule)
     validate = partial(objective.accuracy, held_out_pairs)

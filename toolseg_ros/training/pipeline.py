@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -145,7 +145,7 @@ class _Run:
     def write(self, file: ModelFile) -> None:
         if self.accelerator.is_main_process:
             spec = file.spec.model_copy(update={"provenance": self.provenance})
-            ModelFile(spec, file.weights, file.kind).write(self.job.out, self.job.overwrite)
+            replace(file, spec=spec).halved().write(self.job.out, self.job.overwrite)
             self.folder.checkpoint.unlink()
             log.info("Wrote %s after %d steps.", self.job.out, self.state.total_steps)
         self.accelerator.wait_for_everyone()

@@ -17,6 +17,7 @@ from toolseg_ros.models.cpc import TERMS, ImageEncoder, KinematicEncoder, Predic
 from toolseg_ros.models.layers import standardise
 from toolseg_ros.training.frame_cache import CachedRecording
 from toolseg_ros.training.loop import Batch
+from toolseg_ros.training.photometry import recolour
 
 HELD_OUT_BATCHES = 25
 
@@ -55,6 +56,7 @@ class SequencePairs:
     tracks: Sequence[Track]
     term: int
     batch_size: int
+    augment: bool = False
 
     def __call__(self, rng: Generator) -> Batch:
         """Return an array of (batch, 2 sequences, 6 terms, frames of a term, ...)."""
@@ -66,11 +68,25 @@ class SequencePairs:
         slack = len(track) - shortest_track(self.term)
         starts = np.sort(rng.integers(slack + 1, size=2)) + np.array([0, self.term])
         pair = np.stack([track[start : start + 2 * TERMS * self.term] for start in starts])
+        if self.augment and isinstance(track, VideoTrack):
+            pair = _another_view(pair, rng)
         return pair.reshape(2, 2 * TERMS, self.term, *pair.shape[2:])
 
 
+def _another_view(pair: Rgb, rng: Generator) -> Rgb:
+    """Crop, mirror, recolour and perhaps reverse two sequences alike, against learning by heart."""
+    height, width = pair.shape[2:4]
+    top, bottom, left, right = (rng.uniform(0, 0.25, 4) * [height, height, width, width]).astype(
+        int
+    )
+    time, down, across = rng.choice([-1, 1], 3)
+    view = pair[:, ::time, top : height - bottom, left : width - right]
+    frames = np.stack([cv2.resize(frame, (width, height)) for frame in np.concatenate(view)])
+    return recolour(frames, rng)[:, ::down, ::across].reshape(pair.shape)
+
+
 class ContrastiveObjective(nn.Module):
-    """Binary cross-entropy on as many true continuations as false ones."""
+    """Binary cross-entropy on whether each sequence's end follows each sequence's beginning."""
 
     def __init__(self, encoder: ImageEncoder | KinematicEncoder) -> None:
         super().__init__()
@@ -78,25 +94,27 @@ class ContrastiveObjective(nn.Module):
         self.predictor = Predictor()
 
     def forward(self, progress: float, pairs: Tensor) -> Tensor:
-        return F.binary_cross_entropy_with_logits(*self.judge(pairs))
+        true, false, unrelated = self.judge(pairs)
+        # Ends from other tracks are easy to reject, and teach what likeness is early on.
+        losses = F.softplus(-true), F.softplus(false), F.softplus(unrelated)
+        return losses[0].mean() / 2 + losses[1].mean() / 4 + losses[2].mean() / 4
 
-    def judge(self, pairs: Tensor) -> tuple[Tensor, Tensor]:
-        """Return logits for "follows", and the true answers."""
+    def judge(self, pairs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return logits for true ends, for false ones from the same track, and for all false."""
         frames = pairs.flatten(0, 3)
         inputs = standardise(frames) if isinstance(self.encoder, ImageEncoder) else frames
         terms = torch.unflatten(self.encoder.per_frame(inputs), 0, (-1, pairs.shape[3]))
-        given, following = self.encoder(terms).unflatten(0, pairs.shape[:3]).split(TERMS, dim=2)
-        candidates = torch.cat([following, following.flip(1)]).flatten(0, 1)
-        logits = self.predictor(torch.cat([given, given]).flatten(0, 1), candidates).float()
-        answers = torch.arange(len(logits), device=logits.device) < len(logits) // 2
-        return logits, answers.float()
+        given, ends = self.encoder(terms).unflatten(0, (-1, 2 * TERMS)).split(TERMS, dim=1)
+        logits = self.predictor(given, ends).float()
+        rows = torch.arange(len(logits), device=logits.device)
+        return logits[rows, rows], logits[rows, rows ^ 1], logits[rows[:, None] != rows]
 
     @torch.no_grad()
     def accuracy(self, held_out: SequencePairs) -> float:
-        """Return the percentage of right answers. Chance is 50."""
+        """Return the percentage of right answers on ends from the same track. Chance is 50."""
         rng, device = np.random.default_rng(0), next(self.parameters()).device
         right = []
         for _ in range(HELD_OUT_BATCHES):
-            logits, answers = self.judge(torch.from_numpy(held_out(rng)[0]).to(device))
-            right.append(((logits > 0) == answers).float().mean().item())
+            true, false, _ = self.judge(torch.from_numpy(held_out(rng)[0]).to(device))
+            right.append(torch.cat([true > 0, false <= 0]).float().mean().item())
         return 100 * float(np.mean(right))
