@@ -100,11 +100,11 @@ def test_deleting_an_image_shifts_no_joints(folder, ucl):
     np.testing.assert_array_equal(joints(folder, JointLayout.of_arms("PSM1", "PSM3")), ucl[1:])
 
 
-def test_a_seventh_row_is_the_jaw_unless_that_has_its_own_array(folder, caplog):
+def test_a_seventh_row_is_the_jaw_unless_that_has_its_own_array(folder):
     arrays = {"joint_values1": np.ones((7, 15)), "joint_values2": np.ones((7, 15))}
     savemat(folder / "kinematic.mat", {**arrays, "jaw_values2": np.zeros((15, 1))})
     assert joints(folder, JointLayout(("PSM1/jaw", "PSM2/jaw")))[0].tolist() == [1, 0]
-    assert "leaving out PSM2/joint_7" in caplog.text
+    assert open_recording(folder).layout.channels[-2:] == ("PSM2/joint_7", "PSM2/jaw")
 
 
 @pytest.mark.parametrize(

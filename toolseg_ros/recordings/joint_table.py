@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Joints
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.listing import frame_key, some
-from toolseg_ros.stream.aligner import Aligner
+from toolseg_ros.stream.arms import choose_stand_ins
 from toolseg_ros.stream.layout import JointLayout
 
 logger = logging.getLogger(__name__)
@@ -51,17 +50,7 @@ def _is_channel(name: str) -> bool:
 
 @cache
 def _sources(present: tuple[str, ...], layout: JointLayout) -> list[str]:
-    """Name the channel that fills each of `layout`'s: its own, or that of a PSM that stands in.
-
-    The Aligner decides, as it would live. Each PSM reports its own place in `present` as its
-    joint values, and so shows where it ends up.
-    """
-    aligner = Aligner(JointLayout(tuple(f"{arm}/yaw" for arm in layout.arms)))
-    header = SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=1))
-    for place, arm in enumerate(present):
-        state = SimpleNamespace(header=header, name=["yaw"], position=[place], velocity=[])
-        aligner.add_joints(f"/{arm}/measured_js", state, 1)
-    places = zip(layout.arms, aligner.align(1, 1).joints, strict=True)
-    source = {arm: arm if np.isnan(place) else present[int(place)] for arm, place in places}
+    """Name the channel that fills each of `layout`'s: its own, or that of a PSM that stands in."""
+    stand_ins = choose_stand_ins(set(layout.arms) - set(present), set(present) - set(layout.arms))
     parts = (channel.partition("/") for channel in layout.channels)
-    return [f"{source[arm]}/{joint}" for arm, _, joint in parts]
+    return [f"{stand_ins.get(arm, arm)}/{joint}" for arm, _, joint in parts]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from toolseg_ros.arrays import Joints
-from toolseg_ros.stream.arms import ArmReading, ArmState, read_arm
+from toolseg_ros.stream.arms import ArmReading, ArmState, choose_stand_ins, read_arm
 from toolseg_ros.stream.camera_clock import CameraClock
 from toolseg_ros.stream.joint_track import HOLD, JointTrack
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.layout import PSM_JOINTS, JointLayout
 from toolseg_ros.stream.messages import Message
 from toolseg_ros.stream.stamps import SECOND
 from toolseg_ros.stream.topics import joint_source
@@ -96,22 +96,24 @@ class Aligner:
             arm: read_arm(self._tracks_of(arm), wanted, stamp, arrival, delay)
             for arm, wanted in self._wanted.items()
         }
-        stand_ins: dict[str, str] = {}
-        for spare in sorted({track.arm for track in self._tracks.values()} - {*arms, "ECM"}):
-            vacant = [a for a in arms if a not in stand_ins and self._is_vacant(a, arrival)]
-            if vacant:
-                arm = vacant[-1]  # PSM3 takes PSM2's place sooner than PSM1's.
-                reading = read_arm(self._tracks_of(spare), self._wanted[arm], stamp, arrival, delay)
-                if reading.state.ok or reading.state in (ArmState.NO_JAW, ArmState.JAW_FROZEN):
-                    state = ArmState.REPLACED if reading.state.ok else reading.state
-                    arms[arm], stand_ins[arm] = ArmReading(reading.values, state), spare
+        vacant = [arm for arm in arms if self._is_vacant(arm, arrival)]
+        spares = {track.arm for track in self._tracks.values()} - set(arms) if vacant else set()
+
+        def read(spare: str, wanted: list[str]) -> ArmReading:
+            return read_arm(self._tracks_of(spare), wanted, stamp, arrival, delay)
+
+        at_work = [spare for spare in spares if read(spare, list(PSM_JOINTS)).state.has_tool]
+        stand_ins = choose_stand_ins(vacant, at_work)
+        for arm, spare in stand_ins.items():
+            values, state = read(spare, self._wanted[arm])
+            arms[arm] = ArmReading(values, ArmState.REPLACED if state.ok else state)
         return arms, stand_ins
 
     def _tracks_of(self, arm: str) -> list[JointTrack]:
         return [track for track in self._tracks.values() if track.arm == arm]
 
     def _is_vacant(self, arm: str, arrival: int) -> bool:
-        return arm != "ECM" and not any(
+        return not any(
             track.sampled is not None and arrival - track.sampled <= _REPLACED_AFTER
             for track in self._tracks_of(arm)
         )

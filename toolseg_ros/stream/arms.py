@@ -1,5 +1,6 @@
 """One arm's values at a moment, from its topics, and its state in plain words."""
 
+from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
@@ -30,6 +31,11 @@ class ArmState(Enum):
     def ok(self) -> bool:
         """Whether the arm gives all that the layout asks of it."""
         return self in (ArmState.OK, ArmState.SNAKE_TOOL, ArmState.REPLACED)
+
+    @property
+    def has_tool(self) -> bool:
+        """Whether the arm gives all its joints, but perhaps the jaw."""
+        return self.ok or self in (ArmState.NO_JAW, ArmState.JAW_FROZEN)
 
 
 class ArmReading(NamedTuple):
@@ -67,6 +73,12 @@ def read_arm(
     else:
         state = ArmState.INCOMPLETE if set(values) - {"jaw"} else ArmState.UNUSABLE
     return ArmReading(values, state)
+
+
+def choose_stand_ins(vacant: Iterable[str], spares: Iterable[str]) -> dict[str, str]:
+    """Give the layout's vacant PSMs, last first, to PSMs outside it: so PSM3 replaces PSM2."""
+    places, psms = (sorted(set(arms) - {"ECM"}) for arms in (vacant, spares))
+    return dict(zip(reversed(places), psms, strict=False))
 
 
 def _why_no_sample(tracks: list[JointTrack], arrival: int) -> ArmState:

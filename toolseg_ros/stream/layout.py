@@ -7,7 +7,11 @@ from toolseg_ros.errors import ToolsegError
 
 PSM_JOINTS = ("yaw", "pitch", "insertion", "roll", "wrist_pitch", "wrist_yaw", "jaw")
 ECM_JOINTS = ("yaw", "pitch", "insertion", "roll")
-_CHANNEL = re.compile(rf"(PSM\d/({'|'.join(PSM_JOINTS)})|ECM/({'|'.join(ECM_JOINTS)}))(/velocity)?")
+_UNNAMED = r"[a-z]+_\d+"  # A row of a data set's array that no dVRK joint accounts for.
+_CHANNEL = re.compile(
+    rf"(PSM\d/({'|'.join(PSM_JOINTS)}|{_UNNAMED})|ECM/({'|'.join(ECM_JOINTS)}|{_UNNAMED}))"
+    "(/velocity)?"
+)
 
 
 @dataclass(frozen=True)
