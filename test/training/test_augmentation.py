@@ -39,6 +39,13 @@ def test_a_transplant_is_labelled_and_its_decoy_is_not(seed):
     assert labelled_right(pasted)
 
 
+def test_hollows_darken_the_background_and_leave_instruments_alone():
+    clip = green_tool_on_red(2)
+    frames = photometry.hollow(clip.frames, clip.masks, np.random.default_rng(0))
+    assert np.array_equal(frames[clip.masks > 0], clip.frames[clip.masks > 0])
+    assert (frames <= clip.frames).all() and frames.mean() < clip.frames.mean() - 1
+
+
 @pytest.mark.parametrize(
     "change",
     [photometry.recolour, *(f for f in photometry.FAULTS if f.__name__ != "_darkness")],

@@ -3,11 +3,13 @@ import time
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 from support.training import write_config, write_folder
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from toolseg_ros import Segmenter
 from toolseg_ros.models.file import ModelFile
+from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.training import loop
 from toolseg_ros.training.config import PRESETS, load_config
 
@@ -118,8 +120,16 @@ def test_the_layout_comes_from_the_recordings_or_the_configuration(train, tmp_pa
     folder = write_folder(tmp_path / "folder")
     rows = [f"{number},0.{number},0.1" for number in range(6)]
     (folder / "joints.csv").write_text("\n".join(["frame,PSM1/yaw,PSM3/yaw", *rows]))
-    assert train(folder).model.spec.layout.arms == ("PSM1", "PSM3")
+    assert train(folder).model.spec.channels == ("PSM1/yaw", "PSM3/yaw")
     assert train(folder, out="other", joints=["PSM3/yaw"]).model.spec.channels == ("PSM3/yaw",)
+
+
+def test_the_ucl_layout_trains_with_the_channels_of_its_file(train, tmp_path):
+    folder = write_folder(tmp_path / "Video_01")
+    rows = {"joint_values1": 6, "jaw_values1": 1, "joint_values3": 6, "jaw_values3": 1}
+    rng = np.random.default_rng(0)
+    savemat(folder / "kinematic.mat", {key: rng.random((n, 30)) for key, n in rows.items()})
+    assert train(folder, **PAPER).model.spec.layout == JointLayout.of_arms("PSM1", "PSM3")
 
 
 def test_a_time_budget_sets_the_schedule(train, bags, tmp_path, monkeypatch):

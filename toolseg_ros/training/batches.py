@@ -19,7 +19,7 @@ from toolseg_ros.training.config import Stage, TrainingConfig
 from toolseg_ros.training.frame_cache import CachedRecording
 from toolseg_ros.training.geometry import move_camera, transplant
 from toolseg_ros.training.loop import Batch
-from toolseg_ros.training.photometry import degrade, recolour
+from toolseg_ros.training.photometry import degrade, hollow, recolour
 
 FULL_SHARE = 50
 """Recordings with this many labels are drawn equally often, so that no long one dominates."""
@@ -63,6 +63,8 @@ class ClipBatches:
             clip = move_camera(clip.take([-1] * len(clip)) if drift else clip, rng, drift)
         if rng.random() < chance.transplant:
             clip = transplant(clip, other.take([-1]), rng)
+        if rng.random() < chance.hollows:
+            clip = replace(clip, frames=hollow(clip.frames, clip.masks, rng))
         if rng.random() < chance.occlusion:
             clip = replace(
                 clip, frames=occlude(clip.frames, (clip.masks > 127) * np.uint8(255), rng)

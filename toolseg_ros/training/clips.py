@@ -94,7 +94,7 @@ def _scene_joints(scene: Scene, times: Sequence[float], layout: JointLayout) -> 
 def _surely_labelled(picture: Rgb, mask: Mask) -> Mask:
     """Leave out background that is dark or grey, since an unlabelled tool would look so."""
     hsv = cv2.cvtColor(cv2.blur(picture, (5, 5)), cv2.COLOR_RGB2HSV)
-    doubtful = ((hsv[..., 1] < 70) | (hsv[..., 2] < 70)).astype(np.uint8)
+    doubtful = ((hsv[..., 1] < 70) | (hsv[..., 2] < 45)).astype(np.uint8)
     # A thin rim around each labelled instrument still teaches where its edge is.
     labelled = cv2.dilate(mask, np.ones((5, 5), np.uint8)) > 0
     return np.where(

@@ -59,6 +59,8 @@ class Augmentation(Settings):
     """Flip, turn and zoom, which discards the joints. Unless 0, a clip with none always moves."""
     degrade: Chance = 0.0
     """Smoke, blood, shadow, darkness, blur, noise, compression or loss of colour."""
+    hollows: Chance = 0.0
+    """Dark patches in the background."""
     occlusion: Chance = 0.0
     transplant: Chance = 0.0
     """Paste in the instruments of another frame."""

@@ -54,8 +54,9 @@ def split(
 
 
 def choose_layout(recordings: Sequence[Recording]) -> JointLayout:
-    """Take the default 18 channels, unless the recordings hold an arm that they leave out."""
-    arms = {arm for recording in recordings for arm in recording.layout.arms}
-    if arms <= set(DEFAULT_LAYOUT.arms):
-        return DEFAULT_LAYOUT
-    return JointLayout.of_arms(*sorted(arms, key=lambda arm: (arm == "ECM", arm)))
+    """Take the joint positions that the recordings hold: the PSMs in order, then the ECM."""
+    found = dict.fromkeys(channel for each in recordings for channel in each.layout.channels)
+    positions = [channel for channel in found if not channel.endswith("/velocity")]
+    arms = sorted(JointLayout(tuple(positions)).arms, key=lambda arm: (arm == "ECM", arm))
+    usual = [channel for channel in JointLayout.of_arms(*arms).channels if channel in positions]
+    return JointLayout(tuple(dict.fromkeys(usual + positions))) if positions else DEFAULT_LAYOUT

@@ -64,9 +64,16 @@ def _random_path(rng: Generator, length: int, size: Size, drift: bool) -> list[F
 
 def _warp(images: Rgb, path: list[Floats]) -> Rgb:
     size = images.shape[2], images.shape[1]
+    # Mirrored, a frame's dark rim would become a thin black shaft that is labelled background.
+    rim = round(0.015 * size[0])
     return np.stack(
         [
-            cv2.warpAffine(image, matrix, size, borderMode=cv2.BORDER_REFLECT)
+            cv2.warpAffine(
+                image[rim : -rim or None, rim : -rim or None],
+                matrix,
+                size,
+                borderMode=cv2.BORDER_REFLECT,
+            )
             if image.any()
             else image
             for image, matrix in zip(images, path, strict=True)

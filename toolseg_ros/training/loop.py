@@ -22,16 +22,14 @@ from torch.utils.tensorboard import SummaryWriter
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.progress import progress_bar
 from toolseg_ros.training.config import Schedule
+from toolseg_ros.training.pacing import Pace, learning_rate_factor
 from toolseg_ros.training.run_folder import RunFolder, RunState
 
 log = logging.getLogger(__name__)
 
 Batch = tuple[NDArray[Any], ...]
 
-WARM_UP = 0.04
 CHECKPOINT_SECONDS = 15
-CHECKS = 4
-"""Validations in a stage, unless they would eat into a short time budget."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,6 @@ class Task:
     """A format for the score, in words."""
     selects: bool = False
     """Whether its scores compete for the best weights."""
-
-
-def learning_rate_factor(progress: float) -> float:
-    """Warm up, then follow a cosine down to zero."""
-    return min(1.0, 0.1 + progress / WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
 
 
 @dataclass(frozen=True)
@@ -94,43 +87,32 @@ class Trainer:
         self._writer = (
             SummaryWriter(self.folder.path, purge_step=state.total_steps + 1) if is_main else None
         )
+        end = None if self.budget is None else self.started + self.budget
         while state.task < len(tasks):
-            self._optimise(tasks[state.task], self._deadline(tasks[state.task :]))
+            remaining = [task.schedule for task in tasks[state.task :]]
+            self._optimise(tasks[state.task], Pace(remaining, state.progress, end))
             state.task, state.step, state.progress = state.task + 1, 0, 0.0
             state.objective, state.optimiser = {}, {}
             self._save()
         if self._writer:
             self._writer.close()
 
-    def _deadline(self, tasks: Sequence[Task]) -> float | None:
-        """Give the first task its share of the time that is left."""
-        if self.budget is None:
-            return None
-        shares = [task.schedule.share for task in tasks]
-        shares[0] *= max(1 - self.state.progress, 1e-6)
-        now = time.monotonic()
-        return now + (self.started + self.budget - now) * shares[0] / sum(shares)
-
-    def _optimise(self, task: Task, deadline: float | None) -> None:
+    def _optimise(self, task: Task, pace: Pace) -> None:
         state, accelerator = self.state, self.accelerator
         optimiser = _optimiser(task, accelerator.device)
         if state.optimiser:
             task.objective.load_state_dict(state.objective)
             optimiser.load_state_dict(state.optimiser)
         objective, optimiser = accelerator.prepare(task.objective.train(), optimiser)
-        checks = CHECKS if task.selects else 1
-        if deadline is not None and self._validation_seconds:
-            affordable = 0.15 * (deadline - time.monotonic())
-            checks = int(
-                np.clip(affordable / self._validation_seconds / task.validation_cost, 1, checks)
-            )
-        self._advanced = time.monotonic()
+        affordable = pace.validations(self._validation_seconds * task.validation_cost)
+        checks = self._agree(affordable) if task.selects else 1
         with progress_bar() as bar:
             row = bar.add_task(task.name, total=1)
             for batch in self._batches(task):
                 before = state.progress
                 self._step(task, objective, optimiser, batch)
-                state.progress = self._advance(task, deadline)
+                reserve = self._validation_seconds * task.validation_cost
+                state.progress = self._agree(pace.advance(before, state.step, reserve))
                 bar.update(row, completed=state.progress)
                 if int(state.progress * checks) > int(before * checks):
                     self._validate(task)
@@ -175,30 +157,30 @@ class Trainer:
             raise ToolsegError(
                 f"{task.name} diverged at step {state.step}: lower its learning_rate"
             )
-        if self._writer:
-            self._writer.add_scalar(f"loss/{task.name}", loss.item(), state.total_steps)
+        self._record(f"loss/{task.name}", loss.item())
 
-    def _advance(self, task: Task, deadline: float | None) -> float:
-        """Return the progress after a step, on which all processes agree."""
-        if deadline is None:
-            return min(1.0, self.state.step / task.schedule.steps)
-        now = time.monotonic()
-        spent, self._advanced = now - self._advanced, now
-        left = max(deadline - self._validation_seconds * task.validation_cost - now, 0.0)
-        progress = 1 - (1 - self.state.progress) * left / (left + spent)
-        agreed = torch.tensor(progress if left > spent / 2 else 1.0, device=self.accelerator.device)
-        return float(broadcast(agreed))
+    def _agree(self, value: float) -> float:
+        """Give every process the first one's value."""
+        return float(
+            broadcast(torch.tensor(value, dtype=torch.float64, device=self.accelerator.device))
+        )
+
+    def _record(self, name: str, value: float) -> None:
+        if self._writer:
+            self._writer.add_scalar(name, value, self.state.total_steps)
 
     def _validate(self, task: Task) -> None:
-        if task.validate is None or self._writer is None:
+        # Each process's batch norms have seen different batches. All take the first one's.
+        broadcast(list(task.objective.buffers()))
+        if task.validate is None:
             return
         state, began = self.state, time.monotonic()
         task.objective.eval()
-        state.scores[task.name] = score = task.validate()
+        state.scores[task.name] = score = self._agree(task.validate())
         task.objective.train()
         self._validation_seconds = (time.monotonic() - began) / task.validation_cost
         log.info("%s, step %d: %s", task.name, state.step, task.metric.format(score))
-        self._writer.add_scalar(f"held out/{task.name}", score, state.total_steps)
+        self._record(f"held out/{task.name}", score)
         if task.selects and score >= state.best_score:
             state.best_score = score
             state.best_network = {k: v.cpu().clone() for k, v in self.network.state_dict().items()}

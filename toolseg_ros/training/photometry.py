@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from toolseg_ros.arrays import Floats, Rgb
+from toolseg_ros.arrays import Floats, Mask, Rgb
 
 
 def recolour(frames: Rgb, rng: Generator) -> Rgb:
@@ -28,6 +28,24 @@ def degrade(frames: Rgb, rng: Generator) -> Rgb:
     for index in sorted(chosen):
         frames = FAULTS[index](frames, rng)
     return frames
+
+
+def hollow(frames: Rgb, masks: Mask, rng: Generator) -> Rgb:
+    """Sink parts of the background into dark hollows, pools and corners: dark is not a tool."""
+    height, width = frames.shape[1:3]
+    down, across = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+    radius = np.hypot(down - rng.normal(0, 0.3), across - rng.normal(0, 0.3))
+    field = _clouds(frames, rng) + rng.uniform(0, 0.5) * (radius - 0.8)
+    if rng.random() < 0.5:  # let the hollows follow the picture's own dark parts
+        grey = cv2.blur(cv2.cvtColor(frames[-1], cv2.COLOR_RGB2GRAY), (3, 3))
+        field -= 0.2 * (grey - grey.mean()) / (grey.std() + 1)
+    threshold = np.quantile(field[::4, ::4], rng.uniform(0.6, 0.9))
+    depth = np.clip((field - threshold) * rng.uniform(4, 30), 0, 1).astype(np.float32)
+    redness = rng.uniform(0.2, 1) if rng.random() < 0.6 else 1
+    filter_ = np.diag(rng.uniform(0.08, 0.5) * np.array([1, redness, redness]))
+    weights = depth * (1 - masks / np.float32(255))
+    pairs = zip(frames, weights, strict=True)
+    return np.stack([cv2.blendLinear(cv2.transform(f, filter_), f, w, 1 - w) for f, w in pairs])
 
 
 def _blood(frames: Rgb, rng: Generator) -> Rgb:

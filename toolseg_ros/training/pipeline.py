@@ -19,6 +19,7 @@ from toolseg_ros.models.network import Network
 from toolseg_ros.models.spec import ModelSpec
 from toolseg_ros.outputs import check_free
 from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.stream.layout import DEFAULT_LAYOUT
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.cpc_tasks import image_task, kinematic_task
 from toolseg_ros.training.dataset import Split, choose_layout, split
@@ -172,5 +173,6 @@ def _new_spec(
     has_joints = inherited or config.simulation or any(len(each.layout) for each in recordings)
     if architecture.kinematic_cpc and not has_joints:
         architecture = architecture.model_copy(update={"kinematic_cpc": False})
-    channels = config.joints or (inherited[0] if inherited else choose_layout(recordings).channels)
+    found = DEFAULT_LAYOUT if config.simulation else choose_layout(recordings)
+    channels = config.joints or (inherited[0] if inherited else found.channels)
     return ModelSpec(architecture=architecture, channels=channels)

@@ -7,6 +7,7 @@ stages:
 augment:
   geometry: 0.5
   degrade: 0.4
+  hollows: 0.3
   occlusion: 0.05
   transplant: 0.2
   cut: 0.1
