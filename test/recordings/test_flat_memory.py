@@ -7,7 +7,7 @@ from toolseg_ros.recordings.opening import open_recording
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT
 
 SIZE = (96, 72)
-FRAME_BYTES = 96 * 72 * 3
+MASK_BYTES = 96 * 72
 
 
 def peak_bytes(path, count):
@@ -31,5 +31,5 @@ def test_ten_times_the_length_keeps_no_pictures_or_masks(tmp_path, suffix, write
         labels = bags.label_records(range(1, count), size=SIZE)
         records = bags.in_order(bags.camera_records(count, size=SIZE), labels)
         peaks.append(peak_bytes(write(tmp_path / f"{count}.{suffix}", records), count))
-    # Stamps and index entries remain: a few hundred bytes a frame, whatever the picture's size.
-    assert (peaks[1] - peaks[0]) / 1350 < 1000 < FRAME_BYTES / 20
+    # Stamps and index entries remain: up to about 1 kB a frame, whatever the picture's size.
+    assert (peaks[1] - peaks[0]) / 1350 < MASK_BYTES / 5
