@@ -133,7 +133,7 @@ def test_the_ucl_layout_trains_with_the_channels_of_its_file(train, tmp_path):
 
 
 def test_a_time_budget_sets_the_schedule(train, bags, tmp_path, monkeypatch):
-    """On a clock where each step takes a second, a minute is shared out and nothing is cut off."""
+    """On a clock where each step takes a second, 57 are shared out and 3 left to wrap up."""
     factors, origin = [], time.monotonic()
     factor = loop.learning_rate_factor
     monkeypatch.setattr(time, "monotonic", lambda: origin + len(set(factors)))
@@ -146,7 +146,7 @@ def test_a_time_budget_sets_the_schedule(train, bags, tmp_path, monkeypatch):
     monkeypatch.setattr(loop.Trainer, "_step", timed_step)
     stages = [{"share": share, "frames": 1, "batch_size": 2} for share in (2, 1)]
     assert train(bags[0], "--minutes", 1, stages=stages, model=NO_CPC).code == 0
-    for task, length in enumerate((40, 20)):
+    for task, length in enumerate((38, 19)):
         rates = [rate for _, number, rate in factors if number == task]
         assert len(rates) == length
         assert max(rates) > 0.95 and rates[-1] < 0.02

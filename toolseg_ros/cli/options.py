@@ -9,7 +9,7 @@ RecordingPath = Annotated[
     Path, Argument(metavar="RECORDING", help="A bag, a video or a folder of images.")
 ]
 RecordingPaths = Annotated[
-    list[Path], Argument(metavar="RECORDING...", help="Bags, videos or folders of images.")
+    list[Path], Argument(metavar="RECORDING", help="Bags, videos or folders of images.")
 ]
 Model = Annotated[Path | None, Option(help="A model file.", show_default="the starter model")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N. auto takes CUDA where present.")]

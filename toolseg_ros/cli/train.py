@@ -21,7 +21,8 @@ def train(
     ] = None,
     config: training_options.Config = None,
     encoders: Annotated[
-        list[Path] | None, Option(help="A file from `toolseg pretrain`; repeat for another.")
+        list[Path] | None,
+        Option(metavar="FILE", help="A file from `toolseg pretrain`; repeat for another."),
     ] = None,
     minutes: training_options.Minutes = None,
     seed: training_options.Seed = None,

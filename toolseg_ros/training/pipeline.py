@@ -31,6 +31,9 @@ from toolseg_ros.training.weights import ENCODERS, encoders_file, load_encoders,
 
 log = logging.getLogger(__name__)
 
+WRAP_UP_SECONDS = 3
+"""Of a time budget, for writing the model and exiting."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -131,7 +134,7 @@ class _Run:
     def optimise(self, tasks: Sequence[Task]) -> RunState:
         job, state = self.job, self.state
         self._announce()
-        budget = None if job.minutes is None else 60 * job.minutes
+        budget = None if job.minutes is None else 60 * job.minutes - WRAP_UP_SECONDS
         seed = job.config.seed
         Trainer(self.accelerator, self.network, self.folder, state, seed, job.started, budget).run(
             tasks
