@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from support.fast_paths import PATHS, load, needs_cuda
 from support.networks import random_network, random_stream
 
 from toolseg_ros import Segmenter, ToolsegError
@@ -14,14 +15,19 @@ from toolseg_ros.inference.torch_backend import TorchBackend
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.stream.preprocess import LOGIT_STEPS, shrink
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
+
+
+@pytest.fixture(scope="module", params=PATHS)
+def loaded(request, tiny_model):
+    return load(request.param, tiny_model)
 
 
 @pytest.fixture
-def segmenter(tiny_model):
-    return Segmenter.load(tiny_model, "cpu", threads=1)
+def segmenter(loaded):
+    return loaded.twin()
 
 
 def masks_of(segmenter, frames, joints):
@@ -37,30 +43,35 @@ def masks_of(segmenter, frames, joints):
     ],
     ids=["live", "unet3d", "ternaus"],
 )
-def test_each_back_end_gives_the_networks_own_logits(architecture):
+@pytest.mark.parametrize("device", DEVICES)
+def test_each_back_end_gives_the_networks_own_logits(architecture, device, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     network = random_network(**architecture)
     file = network.to_file()
     frames, joints = random_stream(15, seed=1)
     joints[3:6, 7:] = np.nan
-    for backend in (OnnxBackend.compile(file, 1), TorchBackend.compile(file, "cpu", 1)):
+    backends = [OnnxBackend(file, 1), TorchBackend(file, "cpu")]
+    for backend in backends if device == "cpu" else [TorchBackend(file, device)]:
         for time in range(15):
             start = 0 if time < 12 else 12
             window = slice(max(start, time - 9), time + 1)
             expected = network(*(torch.tensor(x[window])[None] for x in (frames, joints)))
-            logits = backend.step(frames[time], joints[time], reset=time == start)
-            np.testing.assert_allclose(logits, expected[0, -1].detach(), atol=1e-3)
+            backend.step(frames[time], joints[time], reset=time == start)
+            np.testing.assert_allclose(backend.logits(), expected[0, -1].detach(), atol=1e-3)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 def test_a_mask_is_the_networks_logits_enlarged(tiny_model, device):
     frames, joints = random_stream(10, size=(1301, 1023))
     mask = masks_of(Segmenter.load(tiny_model, device), frames, joints)[-1]
     small = np.stack([shrink(frame, (64, 64)) for frame in frames])
     network = Network.from_file(ModelFile.read(tiny_model))
     logits = network(torch.tensor(small)[None], torch.tensor(joints)[None])
-    expected = torch.nn.functional.interpolate(logits, (1023, 1301), mode="bilinear")[0, 0] > 0
+    expected = torch.nn.functional.interpolate(logits, (1023, 1301), mode="bilinear")[0, 0]
+    clear = (expected.abs() > 1 / LOGIT_STEPS).numpy()  # Nearer to zero, rounding to bytes decides.
     assert mask.dtype == np.uint8 and set(np.unique(mask)) == {0, 255}
-    assert np.mean((mask > 0) == expected.numpy()) > 0.99
+    assert clear.mean() > 0.5
+    assert np.array_equal(mask[clear] > 0, expected[clear] > 0)
 
 
 @pytest.mark.parametrize("size", [(1920, 1080), (1300, 1024), (640, 480), (400, 300)])
@@ -147,19 +158,20 @@ def test_weights_that_give_nan_are_an_error_and_not_a_blank_mask(tmp_path):
         Segmenter.load(tmp_path / "model")
 
 
-def test_a_damaged_or_unwritable_cache_does_no_harm(segmenter, tiny_model, tmp_path, monkeypatch):
+def test_a_damaged_or_unwritable_cache_does_no_harm(tiny_model, tmp_path, monkeypatch):
     frame = random_stream(1)[0][0]
-    expected = segmenter.step(frame)
+    expected = Segmenter.load(tiny_model, "cpu").step(frame)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     Segmenter.load(tiny_model, "cpu")
-    [graph] = (tmp_path / "toolseg" / "graphs").iterdir()
+    graph = min((tmp_path / "toolseg" / "graphs").iterdir())
     graph.write_bytes(graph.read_bytes()[:-100])
     assert np.array_equal(Segmenter.load(tiny_model, "cpu").step(frame), expected)
     monkeypatch.setenv("XDG_CACHE_HOME", str(graph))  # a file, so nothing can be made under it
     assert np.array_equal(Segmenter.load(tiny_model, "cpu").step(frame), expected)
 
 
-def test_a_warm_start_imports_no_torch_and_switches_telemetry_off(segmenter, tiny_model):
+def test_a_warm_start_imports_no_torch_and_switches_telemetry_off(tiny_model):
+    Segmenter.load(tiny_model, "cpu")
     script = (
         "import os, sys, toolseg_ros; toolseg_ros.Segmenter.load(sys.argv[1], 'cpu');"
         "print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"

@@ -10,7 +10,17 @@ import typer
 
 from toolseg_ros.errors import ToolsegError
 
-COMMANDS = ("segment", "evaluate", "train", "pretrain", "simulate", "inspect", "doctor")
+COMMANDS = (
+    "segment",
+    "evaluate",
+    "train",
+    "pretrain",
+    "simulate",
+    "inspect",
+    "doctor",
+    "export",
+    "bench",
+)
 
 app = typer.Typer(
     help="Instrument masks for the da Vinci Research Kit.",

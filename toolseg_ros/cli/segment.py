@@ -29,7 +29,8 @@ def segment(
     from toolseg_ros.recordings.opening import open_recording
     from toolseg_ros.recordings.recording import ReadOptions
 
-    source = open_recording(recording, ReadOptions(image_topic, None, video_delay, side_by_side))
+    reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)
+    source = open_recording(recording, reading)
     masks = out / "masks"
     _check_out(out)
     if overlay is not None:

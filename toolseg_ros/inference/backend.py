@@ -2,11 +2,18 @@
 
 import ctypes
 import re
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from toolseg_ros.arrays import Floats, Joints, Rgb
+from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.file import ModelFile
+
+
+class Canvas(NamedTuple):
+    """A frame's height and width, and the part of it that lies inside its black bars."""
+
+    shape: tuple[int, ...]
+    picture: tuple[slice, slice]
 
 
 class Backend(Protocol):
@@ -14,8 +21,14 @@ class Backend(Protocol):
 
     description: str
 
-    def step(self, frame: Rgb, joints: Joints, reset: bool) -> Floats:
-        """Return the logits for a frame of the network's input size."""
+    def step(self, frame: Rgb, joints: Joints, reset: bool) -> None:
+        """Take a frame of the network's input size. A GPU may still be at work on return."""
+
+    def logits(self) -> Floats:
+        """Return the last step's logits, at the network's own size."""
+
+    def draw(self, canvas: Canvas, binary: bool) -> Mask:
+        """Enlarge them into a new image, as `write_mask` does, or else as `write_levels` does."""
 
     def twin(self) -> "Backend":
         """Share the compiled network with another stream."""
@@ -26,10 +39,10 @@ def open_backend(file: ModelFile, device: str, threads: int) -> Backend:
     if resolve_device(device) == "cpu":
         from toolseg_ros.inference.onnx_backend import OnnxBackend
 
-        return OnnxBackend.compile(file, threads)
+        return OnnxBackend(file, threads)
     from toolseg_ros.inference.torch_backend import TorchBackend
 
-    return TorchBackend.compile(file, resolve_device(device), threads)
+    return TorchBackend(file, resolve_device(device))
 
 
 def resolve_device(device: str) -> str:

@@ -1,73 +1,81 @@
 """The CPU back end: ONNX Runtime."""
 
-import hashlib
+import copy
 import os
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
-from toolseg_ros import models
-from toolseg_ros.arrays import Floats, Joints, Rgb
-from toolseg_ros.cache import cache_folder
+from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
+from toolseg_ros.inference.backend import Canvas
+from toolseg_ros.inference.graph_cache import cached_graphs
 from toolseg_ros.models.file import ModelFile
-from toolseg_ros.outputs import staged
+from toolseg_ros.stream.preprocess import write_levels, write_mask
 
 # Its official builds report usage to their maker unless this is set before the import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 
+def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+    """Compile an ONNX graph for this machine's CPU."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # By default idle threads spin for milliseconds, which doubles a step's time beside other work.
+    # A spin that only bridges two operators is a tenth quicker than none, but is a recent option.
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 32):
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "10")
+    else:
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
 class OnnxBackend:
-    """Feeds each step's state outputs back in as the next step's inputs."""
+    """Encodes each frame once, keeps its features in rings, and predicts from views of those."""
 
-    def __init__(self, session: onnxruntime.InferenceSession) -> None:
-        self._session = session
-        threads = session.get_session_options().intra_op_num_threads
+    def __init__(self, file: ModelFile, threads: int) -> None:
         self.description = f"cpu (ONNX Runtime, {threads} threads)"
-        # The export drops inputs that a network does not use.
-        self._inputs = [port.name for port in session.get_inputs()]
-        self._state = {
-            port.name: np.zeros(port.shape, np.float32)
-            for port in session.get_inputs()
-            if port.name.startswith("state_")
+        graphs = cached_graphs(file)
+        self._per_frame = open_session(graphs["per_frame"], threads)
+        self._predict = open_session(graphs["predict"], threads)
+        self._takes_joints = len(self._per_frame.get_inputs()) > 1
+        self._rings = self._new_rings()
+
+    def step(self, frame: Rgb, joints: Joints, reset: bool) -> None:
+        given = {"joints": joints[None]} if self._takes_joints else {}
+        features = self._per_frame.run(list(self._rings), {"frame": frame[None], **given})
+        histories = {
+            name: ring.push(feature, reset)
+            for (name, ring), feature in zip(self._rings.items(), features, strict=True)
         }
+        self._logits: Floats = self._predict.run(None, histories)[0][0]
 
-    @classmethod
-    def compile(cls, file: ModelFile, threads: int) -> "OnnxBackend":
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        # Between frames the cores belong to the camera driver and the control loop.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        return cls(onnxruntime.InferenceSession(_graph(file), options, ["CPUExecutionProvider"]))
+    def logits(self) -> Floats:
+        return self._logits
 
-    def step(self, frame: Rgb, joints: Joints, reset: bool) -> Floats:
-        given = {"frame": frame[None], "joints": joints[None], "reset": np.array([reset])}
-        given |= self._state
-        logits, *state = self._session.run(None, {name: given[name] for name in self._inputs})
-        self._state = dict(zip(self._state, state, strict=True))
-        return np.asarray(logits[0])
+    def draw(self, canvas: Canvas, binary: bool) -> Mask:
+        image = np.zeros(canvas.shape, np.uint8)
+        (write_mask if binary else write_levels)(self._logits, image[canvas.picture])
+        return image
 
     def twin(self) -> "OnnxBackend":
-        return OnnxBackend(self._session)
+        twin = copy.copy(self)
+        twin._rings = self._new_rings()
+        return twin
+
+    def _new_rings(self) -> dict[str, "_Ring"]:
+        return {port.name: _Ring(*port.shape[1:]) for port in self._predict.get_inputs()}
 
 
-def _graph(file: ModelFile) -> bytes:
-    """Export once for each model and version of the code, so that later starts need no torch."""
-    key = hashlib.sha256((file.checksum() + file.spec.model_dump_json()).encode())
-    exporter = Path(__file__).with_name("onnx_export.py")
-    for source in [*sorted(Path(models.__file__).parent.glob("*.py")), exporter]:
-        key.update(source.read_bytes())
-    path = cache_folder("graphs") / key.hexdigest()
-    with suppress(OSError):
-        stored = path.read_bytes()
-        checksum, graph = stored[: key.digest_size], stored[key.digest_size :]
-        if hashlib.sha256(graph).digest() == checksum:
-            return graph
-    from toolseg_ros.inference.onnx_export import to_onnx
+class _Ring:
+    """Holds each feature twice, a span apart, so that the last `span` always lie in a row."""
 
-    graph = to_onnx(file)
-    with suppress(OSError), staged(path, overwrite=True) as draft:  # a home may be read-only
-        draft.write_bytes(hashlib.sha256(graph).digest() + graph)
-    return graph
+    def __init__(self, span: int, *shape: int) -> None:
+        self._slots = np.zeros((2 * span, *shape), np.float32)
+        self._span, self._oldest = span, 0
+
+    def push(self, feature: Floats, reset: bool) -> Floats:
+        """Add a feature, which after a reset stands in for the past too, and view the history."""
+        self._slots[np.s_[:] if reset else np.s_[self._oldest :: self._span]] = feature
+        self._oldest = (self._oldest + 1) % self._span
+        return self._slots[None, self._oldest : self._oldest + self._span]

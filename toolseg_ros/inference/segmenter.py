@@ -1,20 +1,19 @@
 """Pictures in, masks out."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
+from toolseg_ros.arrays import Joints, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import Backend, open_backend
+from toolseg_ros.inference.backend import Backend, Canvas, open_backend
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.spec import ModelSpec
 from toolseg_ros.stream.borders import PictureFinder
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.images import check_size
-from toolseg_ros.stream.preprocess import shrink, write_mask, write_probability
+from toolseg_ros.stream.preprocess import shrink, to_probability
 
 
 class Segmenter:
@@ -30,8 +29,8 @@ class Segmenter:
         self.device = backend.description
         self._backend = backend
         self._finder = PictureFinder()
-        self._shape: tuple[int, ...] = ()
-        self._logits: Floats | None = None  # the last step's; None when no window is under way
+        self._canvas = Canvas((), np.s_[:, :])  # the last step's
+        self._in_window = False
 
     @classmethod
     def load(
@@ -43,7 +42,7 @@ class Segmenter:
         """
         file = ModelFile.read(model)
         segmenter = cls(file.spec, open_backend(file, device, threads))
-        segmenter.step(np.full((64, 64, 3), 128, np.uint8))  # the first run allocates
+        segmenter.step(np.full((1080, 1920, 3), 128, np.uint8))  # the first run allocates
         segmenter.reset()
         return segmenter
 
@@ -55,19 +54,19 @@ class Segmenter:
         """
         _check_picture(rgb)
         vector = self._joint_vector(joints)
-        fresh = self._logits is None or rgb.shape != self._shape
+        fresh = not self._in_window or rgb.shape[:2] != self._canvas.shape
         if fresh:
             self._finder.reset()
-        self._logits = None  # so that a step which fails leaves nothing behind
-        self._shape = rgb.shape
+        self._in_window = False  # so that a step which fails leaves nothing behind
         box = self._finder.find(rgb)
-        self._picture = np.s_[box.top : box.bottom, box.left : box.right]
-        small = shrink(rgb[self._picture], self.spec.architecture.size)
-        logits = self._backend.step(small, vector, fresh)
-        if not np.isfinite(logits).all():
+        self._canvas = Canvas(rgb.shape[:2], np.s_[box.top : box.bottom, box.left : box.right])
+        small = shrink(rgb[self._canvas.picture], self.spec.architecture.size)
+        self._backend.step(small, vector, fresh)
+        mask = self._backend.draw(self._canvas, binary=True)
+        if not np.isfinite(self._backend.logits()).all():
             raise ToolsegError("the model's output is not finite: its weights are unusable")
-        self._logits = logits
-        return self._draw(write_mask)
+        self._in_window = True
+        return mask
 
     def segment(self, frame: Frame) -> Mask:
         """Step through a recorded or live frame, starting a new window where it says so."""
@@ -77,22 +76,17 @@ class Segmenter:
 
     def probability(self) -> Mask:
         """Return the last step's probability of instrument for each pixel, 0 to 255."""
-        return self._draw(write_probability)
+        if not self._in_window:
+            raise ToolsegError("no picture has been given since the last reset")
+        return to_probability(self._backend.draw(self._canvas, binary=False))
 
     def reset(self) -> None:
         """Forget earlier frames, as after a cut."""
-        self._logits = None
+        self._in_window = False
 
     def twin(self) -> "Segmenter":
         """Make a segmenter for another stream, such as the other eye, without loading again."""
         return Segmenter(self.spec, self._backend.twin())
-
-    def _draw(self, write: Callable[[Floats, Mask], None]) -> Mask:
-        if self._logits is None:
-            raise ToolsegError("no picture has been given since the last reset")
-        image = np.zeros(self._shape[:2], np.uint8)
-        write(self._logits, image[self._picture])
-        return image
 
     def _joint_vector(self, joints: ArrayLike | None) -> Joints:
         if joints is None:

@@ -1,34 +1,68 @@
-"""The CUDA back end: PyTorch. On the CPU it is the reference for the others."""
+"""The CUDA back end: PyTorch. All of it but the graph capture also runs on the CPU, for tests."""
+
+import copy
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from toolseg_ros.arrays import Floats, Joints, Rgb
+from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
+from toolseg_ros.inference import device_pixels
+from toolseg_ros.inference.backend import Canvas
+from toolseg_ros.inference.cuda_graph import captured
+from toolseg_ros.inference.folding import fold_batch_norms
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.models.streaming import StreamingStep
 
 
 class TorchBackend:
-    """Keeps the state on the device; only the small frame and its logits cross over."""
+    """Keeps the state on the device. The small frame goes in, and the finished mask comes out.
 
-    def __init__(self, step: StreamingStep, device: str) -> None:
-        self._step = step
-        self._device = device
-        self._state = step.blank_inputs()[3:]
+    It stays in float32: a step's time is the number of its kernels, to which float16 only adds.
+    """
+
+    def __init__(self, file: ModelFile, device: str) -> None:
         self.description = f"{device} (PyTorch)"
+        step = StreamingStep(Network.from_file(file)).eval()
+        fold_batch_norms(step)
+        packed = _PackedStep(step.to(device))
+        self._run = captured(packed, packed.blanks)
+        self._state = packed.blanks[-1]
 
-    @classmethod
-    def compile(cls, file: ModelFile, device: str, threads: int) -> "TorchBackend":
-        torch.set_num_threads(threads)
-        return cls(StreamingStep(Network.from_file(file)).to(device).eval(), device)
+    def step(self, frame: Rgb, joints: Joints, reset: bool) -> None:
+        numbers = torch.from_numpy(np.append(joints, np.float32(reset)))
+        self._logits, self._state = self._run(torch.from_numpy(frame), numbers, self._state)
 
-    def step(self, frame: Rgb, joints: Joints, reset: bool) -> Floats:
-        inputs = [torch.tensor(x, device=self._device)[None] for x in (frame, joints, reset)]
-        with torch.inference_mode():
-            logits, *state = self._step(*inputs, *self._state)
-        self._state = tuple(state)
-        return np.asarray(logits[0].cpu())
+    def logits(self) -> Floats:
+        return self._logits.cpu().numpy()
+
+    def draw(self, canvas: Canvas, binary: bool) -> Mask:
+        levels = self._logits.new_zeros(canvas.shape, dtype=torch.uint8)
+        device_pixels.write_levels(self._logits, levels[canvas.picture])
+        return device_pixels.download(levels.gt_(127).mul_(255) if binary else levels)
 
     def twin(self) -> "TorchBackend":
-        return TorchBackend(self._step, self._device)
+        return copy.copy(self)  # A step replaces the state, and never writes into it.
+
+
+class _PackedStep(nn.Module):
+    """Takes `reset` after the joints, and the state as one vector: each input costs a launch."""
+
+    def __init__(self, step: StreamingStep) -> None:
+        super().__init__()
+        self.step = step
+        frame, joints, reset, *state = step.blank_inputs()
+        self.shapes = [part.shape for part in state]
+        self.blanks = frame[0], torch.cat([joints[0], reset]), _pack(state, joints)
+
+    @torch.no_grad()
+    def forward(self, frame: Tensor, numbers: Tensor, packed: Tensor) -> list[Tensor]:
+        parts = packed.split([shape.numel() for shape in self.shapes])  # type: ignore[no-untyped-call]
+        state = map(Tensor.view, parts, self.shapes)
+        logits, *kept = self.step(frame[None], numbers[None, :-1], numbers[-1:] > 0, *state)
+        return [logits[0], _pack(kept, numbers)]
+
+
+def _pack(state: list[Tensor], like: Tensor) -> Tensor:
+    return torch.cat([part.flatten() for part in state]) if state else like.new_zeros(0)

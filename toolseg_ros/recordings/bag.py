@@ -105,6 +105,8 @@ class BagRecording(Recording):
 
     @cached_property
     def _labels(self) -> MaskFolder | str:
+        if not self.options.read_labels:
+            return MaskFolder()
         return find_labels(self.path, self._bag, self.camera, self.options.labels)
 
     def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:

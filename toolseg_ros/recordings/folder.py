@@ -30,7 +30,8 @@ class FolderRecording(Recording):
         self._images = images_by_frame(path / "images" if (path / "images").is_dir() else path)
         # Someone who names `images/` itself means the recording around it.
         homes = [path, path.resolve().parent] if path.resolve().name == "images" else [path]
-        masks = MaskFolder.find(options.labels, [place for home in homes for place in inside(home)])
+        places = [place for home in homes for place in inside(home)]
+        masks = MaskFolder.find(options.labels, places) if options.read_labels else MaskFolder()
         self._masks = masks.only(self._images) if self._images else masks
         files = {file.name.lower(): file for home in homes for file in entries(home)}
         self._joint_file = next((files[name] for name in JOINT_FILES if name in files), None)

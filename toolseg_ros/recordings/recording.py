@@ -25,6 +25,8 @@ class ReadOptions:
     """Seconds by which a picture is older than its stamp. None: as the recording says, or 0."""
     side_by_side: Eye | None = None
     """The half to take from pictures that hold both eyes."""
+    read_labels: bool = True
+    """False treats the recording as unlabelled, which spares the decoding of its masks."""
 
 
 class Recording(ABC):

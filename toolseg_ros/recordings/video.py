@@ -41,7 +41,8 @@ class VideoRecording(Recording):
     def __init__(self, path: Path, options: ReadOptions, videos: Sequence[Path] = ()) -> None:
         super().__init__(path, options)
         self._videos = [VideoFile(video) for video in videos or [path]]
-        masks = MaskFolder.find(options.labels, self._label_folders())
+        places = self._label_folders()
+        masks = MaskFolder.find(options.labels, places) if options.read_labels else MaskFolder()
         self._masks = masks.only(map(str, range(self.frame_count)))
 
     @property

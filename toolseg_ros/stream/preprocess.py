@@ -27,20 +27,29 @@ def shrink(image: Rgb | Mask, size: Size) -> Rgb:
     return np.asarray(cv2.resize(image, size))
 
 
+def needs_tripling(logit_rows: int, mask_rows: int) -> bool:
+    """Tell whether to enlarge the logits threefold as floats, before they become bytes.
+
+    That keeps an edge in place when bytes clip the logits on both sides of it. An odd factor
+    keeps the original samples, so the two enlargements add up to a single bilinear one.
+    """
+    return mask_rows >= 2 * logit_rows
+
+
+def write_levels(logits: Floats, out: Mask) -> None:
+    """Fill `out` with the enlarged logits as bytes, which are over 127 on an instrument."""
+    if needs_tripling(len(logits), len(out)):
+        logits = np.asarray(cv2.resize(logits, None, fx=3, fy=3))
+    levels = cv2.addWeighted(logits, LOGIT_STEPS, logits, 0, 127.5, dtype=cv2.CV_8U)  # Saturates.
+    cv2.resize(levels, (out.shape[1], out.shape[0]), dst=out)
+
+
 def write_mask(logits: Floats, out: Mask) -> None:
     """Fill `out` with the mask. Logits are enlarged before the threshold, for smooth edges."""
-    _enlarge(logits, out)
+    write_levels(logits, out)
     cv2.threshold(out, 127, 255, cv2.THRESH_BINARY, dst=out)
 
 
-def write_probability(logits: Floats, out: Mask) -> None:
-    """Fill `out` with probabilities, 0 to 255, which are over 127 just where the mask is set."""
-    _enlarge(logits, out)
-    cv2.LUT(out, _PROBABILITY, dst=out)
-
-
-def _enlarge(logits: Floats, out: Mask) -> None:
-    # Doubling first keeps an edge in place when bytes clip the logits on both sides of it.
-    doubled = cv2.resize(logits, None, fx=2, fy=2) if len(out) >= 2 * len(logits) else logits
-    levels = np.clip(doubled * LOGIT_STEPS + 128, 0, 255).astype(np.uint8)
-    cv2.resize(levels, (out.shape[1], out.shape[0]), dst=out)
+def to_probability(levels: Mask) -> Mask:
+    """Turn levels into probabilities, 0 to 255, which are over 127 just where the mask is set."""
+    return np.asarray(cv2.LUT(levels, _PROBABILITY))

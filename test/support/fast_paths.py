@@ -1,0 +1,19 @@
+"""Every way that a Segmenter can run."""
+
+import pytest
+import torch
+
+from toolseg_ros import Segmenter
+from toolseg_ros.inference.torch_backend import TorchBackend
+from toolseg_ros.models.file import ModelFile
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+PATHS = ["cpu", "cuda code on the cpu", pytest.param("cuda", marks=needs_cuda)]
+
+
+def load(path, model=None):
+    if path in ("cpu", "cuda"):
+        return Segmenter.load(model, path, threads=1)
+    file = ModelFile.read(model)
+    return Segmenter(file.spec, TorchBackend(file, "cpu"))
