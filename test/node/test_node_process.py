@@ -13,8 +13,6 @@ require_ros()
 
 from support.live_rig import empty_rig, picture, raw
 
-PROFILE = Path(__file__).parents[2] / "config" / "fastdds.xml"
-
 
 @pytest.fixture(scope="module")
 def rig(compiled):
@@ -31,8 +29,7 @@ def mapped(process):
     return Path(f"/proc/{process.pid}/maps").read_text()
 
 
-def test_it_masks_without_torch_or_a_clock_and_leaves_nothing_behind(rig, tiny_model, monkeypatch):
-    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(PROFILE))
+def test_it_masks_without_torch_or_a_clock_and_leaves_nothing_behind(rig, tiny_model):
     with child(node_command(tiny_model, "use_sim_time:=true", "video_delay:=0")) as node:
         wait_until(lambda: "waiting for /image" in node.output, "the reason for silence", node)
         rig.says("no /clock")

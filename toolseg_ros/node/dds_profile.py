@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
@@ -11,6 +12,27 @@ _USER_VARIABLES = (PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_B
 _USER_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 _SHARED_MEMORY = Path("/dev/shm")
 _ROOM = 256 << 20  # Bytes for the segments of the node and RViz, and as much again to spare.
+
+
+def use_shipped_profile() -> None:
+    """Give this process the profile, unless there is a reason not to. Call it before rclpy starts.
+
+    A 1080p mask is four times the default segment, so without it pieces are lost and resent.
+    """
+    if not reason_to_skip_profile() and (path := profile_path()).is_file():
+        os.environ[PROFILE_VARIABLE] = str(path)
+
+
+def profile_path() -> Path:
+    """Find the profile where colcon or pip installed it, or else in the checkout."""
+    in_checkout = Path(__file__).parents[2] / "config" / PROFILE_NAME
+    return installed(f"share/toolseg/config/{PROFILE_NAME}") or in_checkout
+
+
+def installed(path: str) -> Path | None:
+    """Find a file under one of ROS's prefixes, or under Python's."""
+    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
+    return next((p for prefix in prefixes if prefix and (p := Path(prefix, path)).exists()), None)
 
 
 def reason_to_skip_profile() -> str | None:

@@ -13,7 +13,12 @@ import numpy as np
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.file import ModelFile
-from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE, reason_to_skip_profile
+from toolseg_ros.node.dds_profile import (
+    PROFILE_VARIABLE,
+    installed,
+    profile_path,
+    reason_to_skip_profile,
+)
 
 _TORCH = """import torch
 gpus = [torch.cuda.get_device_name(i) for i in range(torch.cuda.device_count())]
@@ -58,14 +63,9 @@ def _try(code: str, python: str = sys.executable) -> list[str]:
     return result.stdout.splitlines()
 
 
-def _installed(path: str) -> Path | None:
-    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    return next((p for prefix in prefixes if prefix and (p := Path(prefix, path)).exists()), None)
-
-
 def _node_interpreter() -> list[str]:
     """Check the interpreter that colcon wrote into the node's script, which is colcon's own."""
-    script = _installed("lib/toolseg/segment_node")
+    script = installed("lib/toolseg/segment_node")
     if script is None:
         return ["ros2 launch needs a colcon build of toolseg, and its install/setup.bash sourced"]
     python = script.read_text().partition("\n")[0].removeprefix("#!")
@@ -109,10 +109,8 @@ def _profile() -> list[str]:
     if own and not Path(own).is_file():
         return [f"PROBLEM: {PROFILE_VARIABLE} is {own}, which does not exist"]
     if reason := reason_to_skip_profile():
-        return [f"the launch file adds none, as {reason}"]
-    in_checkout = Path(__file__).parents[2] / "config" / PROFILE_NAME
-    path = _installed(f"share/toolseg/config/{PROFILE_NAME}") or in_checkout
+        return [f"the node adds none, as {reason}"]
     return [
-        "the launch file gives the node 64 MB of shared memory. For the camera's terminal:",
-        f"export {PROFILE_VARIABLE}={shlex.quote(str(path))}",
+        "the node takes 64 MB of shared memory. For the camera's terminal:",
+        f"export {PROFILE_VARIABLE}={shlex.quote(str(profile_path()))}",
     ]

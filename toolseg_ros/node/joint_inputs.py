@@ -10,7 +10,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 
-# Best effort hears any publisher and never holds a control loop up. The depth is 0.5 s at 1 kHz.
+# Best effort hears any publisher and never holds a control loop up. Reliable would keep new
+# samples waiting while a lost one is resent, for longer than they stay fresh.
+# The depth is 0.5 s at 1 kHz.
 _QOS = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 

@@ -24,10 +24,12 @@ def main() -> NoReturn:
 
 
 def _run() -> None:
+    from toolseg_ros.node.dds_profile import use_shipped_profile
     from toolseg_ros.node.process import cap_library_threads, keep_large_buffers
 
     keep_large_buffers()
     cap_library_threads()
+    use_shipped_profile()
     if importlib.util.find_spec("rclpy") is None:
         raise ToolsegError(
             f"{sys.executable} cannot import rclpy: source ROS 2 first (/opt/ros/DISTRO/setup.bash)"
