@@ -60,6 +60,7 @@ setup(
             "psutil",
             "pytest>=7,<9",
         ],
+        "bench": ["openvino>=2025", "segmentation-models-pytorch>=0.5"],
         "dev": ["import-linter>=2.5", "mypy", "pytest-xdist", "ruff", "types-PyYAML"],
     },
     entry_points={

@@ -19,7 +19,7 @@ LENGTHS = (12, 3, 3)
 
 
 class Exported:
-    """Drives the file of `toolseg export` as docs/export.md says to."""
+    """Drives the file of `toolseg export` as docs/performance.md says to."""
 
     def __init__(self, path):
         self.session = open_session(path.read_bytes(), threads=1)

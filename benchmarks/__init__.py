@@ -1,0 +1,1 @@
+"""Measurements beside peers, against the project's targets: `python -m benchmarks --help`."""

@@ -1,0 +1,67 @@
+"""`toolseg train`, against the same steps on batches that are ready in memory."""
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from numpy.random import Generator
+
+from benchmarks.inputs import recordings
+from benchmarks.table import Row
+from toolseg_ros.models.file import STARTER
+from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.training.batches import ClipBatches
+from toolseg_ros.training.config import Stage, TrainingConfig, load_config
+from toolseg_ros.training.loop import Batch
+from toolseg_ros.training.pipeline import Job, train
+
+STEPS = 7
+"""Of each stage. The first warms up, and the last only marks the time."""
+
+MakeBatch = Callable[[ClipBatches, Generator], Batch]
+
+
+def rows(model: Path | None) -> Iterator[Row]:
+    """Run the default recipe twice, the second time on the batches that the first made."""
+    recipe = load_config("live")
+    stages = tuple(stage.model_copy(update={"steps": STEPS}) for stage in recipe.stages)
+    recipe = recipe.model_copy(update={"stages": stages})
+    made: list[Batch] = []
+    make = ClipBatches.__call__
+
+    def make_and_keep(batches: ClipBatches, rng: Generator) -> Batch:
+        made.append(make(batches, rng))
+        return made[-1]
+
+    usual = _step_seconds(recipe, model, make_and_keep)
+    ready = _step_seconds(recipe, model, lambda *_: made.pop(0))
+    for stage in stages:
+        share = ready[stage] / usual[stage]
+        yield Row(
+            f"`train`, {stage.batch_size} clips of {stage.frames} at scale {stage.scale}",
+            f"{1 / usual[stage]:.2f} of {1 / ready[stage]:.2f} steps/s: {share:.0%}",
+            "75%",
+            share >= 0.75,
+        )
+
+
+def _step_seconds(
+    recipe: TrainingConfig, model: Path | None, make: MakeBatch
+) -> dict[Stage, float]:
+    """Time each stage's steps, from one request for a batch to the next."""
+    requests = defaultdict(list)
+
+    def timed(batches: ClipBatches, rng: Generator) -> Batch:
+        requests[batches.stage].append(time.perf_counter())
+        return make(batches, rng)
+
+    with tempfile.TemporaryDirectory() as folder, patch.object(ClipBatches, "__call__", timed):
+        job = Job(
+            [open_recording(recordings()["bag"])], Path(folder, "model"), recipe, device="cpu"
+        )
+        train(job, base=model or STARTER)
+    return {stage: float(np.diff(times[1:]).mean()) for stage, times in requests.items()}
