@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
+from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.evaluation.background import read_ahead
+from toolseg_ros.evaluation.background import read_ahead, write_behind
 from toolseg_ros.evaluation.conditions import CLEAN, make_condition
 from toolseg_ros.evaluation.metrics import SequenceScorer
 from toolseg_ros.evaluation.results import RecordingResult, ScoredFrame
@@ -25,25 +27,26 @@ def evaluate_recording(
     many frames to keep pictures of, for a report.
     """
     check_labelled(recording)
-    runs = {
-        name: (make_condition(name), segmenter.twin(), SequenceScorer()) for name in (CLEAN, *under)
-    }
+    runs = {name: (make_condition(name), segmenter.twin()) for name in (CLEAN, *under)}
+    scorers = {name: SequenceScorer() for name in runs}
     scored: list[ScoredFrame] = []
     worst = WorstFrames(keep_worst)
-    with read_ahead(recording.frames(segmenter.layout)) as frames:
-        for index, frame in _bearing_on_labels(
-            track(frames, recording.name, recording.frame_count)
-        ):
-            follows = bool(scored) and scored[-1].number == index - 1 and not frame.starts_window
-            scores = {}
-            for name, (condition, twin, scorer) in runs.items():
-                mask = twin.segment(replace(frame, rgb=condition(frame, index)))
-                if frame.label is not None:
-                    scores[name] = scorer.score(mask, frame.label, follows)
-                    if name == CLEAN:
-                        worst.offer(frame, frame.label, mask, scores[name])
-            if scores:
-                scored.append(ScoredFrame(index, frame.name, scores))
+
+    def score(index: int, frame: Frame, label: Mask, masks: dict[str, Mask]) -> None:
+        follows = bool(scored) and scored[-1].number == index - 1 and not frame.starts_window
+        scores = {name: scorers[name].score(mask, label, follows) for name, mask in masks.items()}
+        worst.offer(frame, label, masks[CLEAN], scores[CLEAN])
+        scored.append(ScoredFrame(index, frame.name, scores))
+
+    with read_ahead(recording.frames(segmenter.layout)) as frames, write_behind() as queue:
+        tracked = track(frames, recording.name, recording.frame_count)
+        for index, frame in _bearing_on_labels(tracked):
+            masks = {
+                name: twin.segment(replace(frame, rgb=condition(frame, index)))
+                for name, (condition, twin) in runs.items()
+            }
+            if frame.label is not None:
+                queue(partial(score, index, frame, frame.label, masks))
     if not scored:
         raise ToolsegError(f"{recording.path} has no readable label that matches one of its frames")
     return RecordingResult(recording.name, recording.path, scored, worst.frames)
