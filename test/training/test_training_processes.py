@@ -8,7 +8,7 @@ import time
 
 import pytest
 import torch
-from support.training import write_config
+from support.training import write_config, write_folder
 
 from toolseg_ros.models.file import ModelFile
 
@@ -58,11 +58,12 @@ def test_a_killed_run_leaves_no_model_and_resumes(toolseg, bags, tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_cuda_trains_in_mixed_precision(bags, tmp_path):
-    config = write_config(tmp_path / "config.yaml", steps=20)
+def test_cuda_trains_in_mixed_precision(tmp_path):
+    folders = [write_folder(tmp_path / name, frames=70) for name in "ab"]
+    config = write_config(tmp_path / "config.yaml", steps=20, simulation=0.3, consistency=1)
     arguments = [
         "train",
-        *bags,
+        *folders,
         "--config",
         config,
         "--device",

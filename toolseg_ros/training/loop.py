@@ -129,7 +129,7 @@ class Trainer:
         on_gpu = self.accelerator.device.type == "cuda"
         # On a few cores a worker would only take time from the network.
         cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        workers = min(cores - 1, 12) if on_gpu else cores // 4
+        workers = min(cores - 1, 15) if on_gpu else cores // 4
         steps = itertools.count(self.state.step)
         dataset = _Steps(task.batches, seed)
         loader = DataLoader(dataset, None, sampler=steps, num_workers=workers, pin_memory=on_gpu)

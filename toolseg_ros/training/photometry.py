@@ -24,7 +24,8 @@ def recolour(frames: Rgb, rng: Generator) -> Rgb:
 
 def degrade(frames: Rgb, rng: Generator) -> Rgb:
     """Apply one or two of the faults that an endoscope meets, in their physical order."""
-    chosen = rng.choice(len(FAULTS), rng.integers(1, 3), replace=False)
+    odds = np.array([2 if fault is _blood else 1 for fault in FAULTS])  # blood is the hardest
+    chosen = rng.choice(len(FAULTS), rng.integers(1, 3), replace=False, p=odds / odds.sum())
     for index in sorted(chosen):
         frames = FAULTS[index](frames, rng)
     return frames

@@ -67,7 +67,9 @@ class SequencePairs:
         track = self.tracks[rng.choice(len(lengths), p=lengths / lengths.sum())]
         slack = len(track) - shortest_track(self.term)
         starts = np.sort(rng.integers(slack + 1, size=2)) + np.array([0, self.term])
-        pair = np.stack([track[start : start + 2 * TERMS * self.term] for start in starts])
+        pair: NDArray[Any] = np.stack(
+            [track[start : start + 2 * TERMS * self.term] for start in starts]
+        )
         if self.augment and isinstance(track, VideoTrack):
             pair = _another_view(pair, rng)
         return pair.reshape(2, 2 * TERMS, self.term, *pair.shape[2:])
