@@ -81,12 +81,14 @@ def test_real_dark_footage_is_cropped_only_where_it_has_bars(real_data):
     assert box == pytest.approx((150, 14, 726, 338), abs=2)
 
 
-def test_real_footage_without_bars_is_never_cropped(real_data):
+def test_real_footage_without_bars_loses_only_a_black_rim(real_data):
     paths = sorted(real_data.glob("*/*/images/*"))[::10]
     assert paths
     for path in paths:
         rgb = decode_file(path.read_bytes())
-        assert PictureFinder().find(rgb) == (0, 0, *rgb.shape[1::-1]), path
+        rim = 2 if "endovis" in str(path) else 0  # Its frames were cut from larger, barred ones.
+        cropped = np.subtract(PictureFinder().find(rgb), (0, 0, *rgb.shape[1::-1]))
+        assert abs(cropped).max() <= rim, path
 
 
 @pytest.mark.parametrize("level", [0, 16])
@@ -94,3 +96,12 @@ def test_a_noisy_bar_is_found_beside_a_dark_edge_of_the_picture(level):
     frame = barred(level=level, noise=2)
     frame[9:171, 167:267] = frame[9:171, 167:267] * np.linspace(1, 0, 100)[:, None] ** 2
     assert boxes([frame]) == [INNER]
+
+
+@pytest.mark.parametrize("bar", [0, 40])
+def test_a_thin_nearly_black_rim_is_cropped_with_or_without_bars(bar):
+    rng = np.random.default_rng(0)
+    picture = rng.integers(12, 40, (256, 320, 3), dtype=np.uint8)
+    picture[2:-1, 2:-2] = rng.integers(90, 200, (253, 316, 3), dtype=np.uint8)
+    frame = np.pad(picture, ((0, 0), (bar, bar), (0, 0)))
+    assert PictureFinder().find(frame) == (bar + 2, 2, bar + 318, 255)

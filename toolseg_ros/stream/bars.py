@@ -24,6 +24,8 @@ _STEP = 10  # The least rise in contrast with the bar, over two lines, where the
 _RINGING = 16  # Lines next to the picture that JPEG may disturb.
 _THINNEST = 4
 _THICKEST = 0.4  # Of the frame.
+_THICKEST_RIM = 0.01
+_RIM_BLACK = 36  # The picture bleeds into lines this close to it.
 _SAMPLES = 256  # Along each line.
 
 
@@ -45,14 +47,30 @@ class _Run(NamedTuple):
 
 
 def measure_box(rgb: Rgb) -> Box:
-    """Return the part of a frame that is inside its bars."""
+    """Return the part of a frame that is inside its bars, and inside any thin rim."""
     height, width = rgb.shape[:2]
     left = right = top = bottom = 0
     if min(rgb[:, 0].mean(), rgb[:, -1].mean()) <= BLACK:
         left, right = _opposite_bars(_grey(rgb, width, min(height, _SAMPLES)).T)
     if min(rgb[0].mean(), rgb[-1].mean()) <= BLACK:
         top, bottom = _opposite_bars(_grey(rgb[:, left : width - right], _SAMPLES, height))
-    return Box(left, top, width - right, height - bottom)
+    picture = rgb[top : height - bottom, left : width - right]
+    columns = picture.swapaxes(0, 1)
+    return Box(
+        left + _rim(columns),
+        top + _rim(picture),
+        width - right - _rim(columns[::-1]),
+        height - bottom - _rim(picture[::-1]),
+    )
+
+
+def _rim(lines: Rgb) -> int:
+    """Count the few nearly black lines that a scaler or an earlier crop leaves at an edge."""
+    limit = int(len(lines) * _THICKEST_RIM)
+    near = lines[: 2 * limit + 1, :: max(lines.shape[1] // _SAMPLES, 1)].max(axis=2)
+    levels = near.mean(axis=1)
+    rim = _leading((levels <= _RIM_BLACK) & (near.max(axis=1) <= 2 * _RIM_BLACK))
+    return rim if rim <= limit and levels[2 * rim] >= 2 * levels[0] + _STEP else 0
 
 
 def _grey(rgb: Rgb, width: int, height: int) -> NDArray[np.uint8]:
