@@ -27,8 +27,8 @@ class Backend(Protocol):
     def logits(self) -> Floats:
         """Return the last step's logits, at the network's own size."""
 
-    def draw(self, canvas: Canvas, binary: bool) -> Mask:
-        """Enlarge them into a new image, as `write_mask` does, or else as `write_levels` does."""
+    def draw(self, canvas: Canvas, binary: bool, logits: Floats | None = None) -> Mask:
+        """Enlarge them, or `logits`, into a new image, as `write_mask` or `write_levels` does."""
 
     def twin(self) -> "Backend":
         """Share the compiled network with another stream."""

@@ -53,9 +53,10 @@ class OnnxBackend:
     def logits(self) -> Floats:
         return self._logits
 
-    def draw(self, canvas: Canvas, binary: bool) -> Mask:
+    def draw(self, canvas: Canvas, binary: bool, logits: Floats | None = None) -> Mask:
         image = np.zeros(canvas.shape, np.uint8)
-        (write_mask if binary else write_levels)(self._logits, image[canvas.picture])
+        write = write_mask if binary else write_levels
+        write(self._logits if logits is None else logits, image[canvas.picture])
         return image
 
     def twin(self) -> "OnnxBackend":

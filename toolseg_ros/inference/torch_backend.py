@@ -37,9 +37,10 @@ class TorchBackend:
     def logits(self) -> Floats:
         return self._logits.cpu().numpy()
 
-    def draw(self, canvas: Canvas, binary: bool) -> Mask:
-        levels = self._logits.new_zeros(canvas.shape, dtype=torch.uint8)
-        device_pixels.write_levels(self._logits, levels[canvas.picture])
+    def draw(self, canvas: Canvas, binary: bool, logits: Floats | None = None) -> Mask:
+        source = self._logits if logits is None else self._logits.new_tensor(logits)
+        levels = source.new_zeros(canvas.shape, dtype=torch.uint8)
+        device_pixels.write_levels(source, levels[canvas.picture])
         return device_pixels.download(levels.gt_(127).mul_(255) if binary else levels)
 
     def twin(self) -> "TorchBackend":
