@@ -1,6 +1,8 @@
 """A pinhole camera in OpenCV's convention: x right, y down, z forward."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -43,6 +45,18 @@ class Camera:
 
     def visible_length(self, start: Doubles, direction: Doubles, margin: float) -> float:
         """Return the metres after which a ray stays `margin` metres clear of the view, or inf."""
+        rooms, speeds = (self._inward @ start).tolist(), (self._inward @ direction).tolist()
+        slacks = (margin, margin, margin, margin, -NEAR - margin)
+        exits = (
+            (room + slack) / -speed
+            for room, slack, speed in zip(rooms, slacks, speeds, strict=True)
+            if speed < 0
+        )
+        return max(0.0, min(exits, default=math.inf))
+
+    @cached_property
+    def _inward(self) -> Doubles:
+        """The unit normals of the view's four sides, and of the image plane."""
         width, height = self.size
         inward = np.array(
             [
@@ -53,8 +67,4 @@ class Camera:
                 [0, 0, 1],
             ]
         )
-        inward /= np.linalg.norm(inward, axis=1, keepdims=True)
-        room = inward @ start + np.array([margin] * 4 + [-NEAR - margin])
-        speed = -inward @ direction
-        leaving = speed > 0
-        return max(0.0, float(np.min(room[leaving] / speed[leaving], initial=np.inf)))
+        return np.asarray(inward / np.linalg.norm(inward, axis=1, keepdims=True))

@@ -24,7 +24,8 @@ _WRIST_AXES = np.array([[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 _JAW_AXES = np.array([[-1, 0, 0, 0], [0, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 _HALF_TURN = np.diag([-1, -1, 1, 1])
 _ANGLES = np.linspace(0, 2 * math.pi, 24, endpoint=False)
-_CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+_CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros_like(_ANGLES)], axis=1)
+_ROD_RIMS = np.multiply.outer([_WRIST_RADIUS, _JAW_RADIUS, _JAW_RADIUS], _CIRCLE)[:, None]
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Skeleton:
         opening = np.array([[c, 0, s, 0], [0, 1, 0, 0], [-s, 0, c, 0], [0, 0, 0, 1]])
         grip = grip @ _JAW_AXES
         links = [shaft, wrist @ _WRIST_AXES, grip @ opening, grip @ _HALF_TURN @ opening]
-        return cls(base @ np.stack(links))
+        return cls(base @ np.array(links))
 
     @property
     def jaw_tips(self) -> Doubles:
@@ -72,10 +73,11 @@ class Skeleton:
         back = -self.links[0, :3, 2]
         end = self.links[0, :3, 3] + start * back
         length = min(camera.visible_length(end, back, 1.5 * SHAFT_RADIUS), SHAFT_LENGTH)
-        side = np.cross(back, end)
-        side *= SHAFT_RADIUS / max(float(np.linalg.norm(side)), 1e-9)
+        (a, b, c), (x, y, z) = back.tolist(), end.tolist()
+        side = np.array([b * z - c * y, c * x - a * z, a * y - b * x])  # np.cross is far slower.
+        side *= SHAFT_RADIUS / max(math.hypot(*side), 1e-9)
         rear = end + length * back
-        return np.stack([end - side, end + side, rear + side, rear - side])
+        return np.array([end - side, end + side, rear + side, rear - side])
 
     def silhouette(self, camera: Camera) -> Mask:
         """Project a plain instrument of rods with round ends, whatever its real jaws."""
@@ -83,21 +85,14 @@ class Skeleton:
         wrist, grip = self.links[1:3, :3, 3]
         if min(wrist[2], grip[2]) <= NEAR:
             return mask
-        shapes = [
-            camera.project(self.shaft_outline(camera)),
-            _rod(camera, wrist, grip, _WRIST_RADIUS),
-            *(_rod(camera, grip, tip, _JAW_RADIUS) for tip in self.jaw_tips),
-        ]
-        for shape in shapes:
-            cv2.fillConvexPoly(mask, cv2.convexHull(fixed_point(shape)), 255, shift=SUBPIXEL_BITS)
+        left, right = self.jaw_tips
+        rods = np.array([[wrist, grip], [grip, left], [grip, right]])[:, :, None] + _ROD_RIMS
+        shaft = fixed_point(camera.project(self.shaft_outline(camera)))
+        for shape in (shaft, *fixed_point(camera.project(rods)).reshape(3, -1, 2)):
+            cv2.fillConvexPoly(mask, cv2.convexHull(shape), 255, shift=SUBPIXEL_BITS)
         return mask
 
 
 def fixed_point(pixels: Doubles) -> NDArray[np.int32]:
     """Round pixels to the sixteenths that OpenCV draws with."""
     return np.rint(pixels * (1 << SUBPIXEL_BITS)).astype(np.int32, order="C")
-
-
-def _rod(camera: Camera, start: Doubles, end: Doubles, radius: float) -> Doubles:
-    rim = np.pad(radius * _CIRCLE, ((0, 0), (0, 1)))
-    return camera.project(np.concatenate([start + rim, end + rim]))

@@ -101,3 +101,8 @@ ECM_CLASSIC = Chain(
 def transform(pose: Pose, points: Doubles) -> Doubles:
     """Carry points (..., 3) from a pose's own frame into its parent's."""
     return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def inverse(pose: Pose) -> Pose:
+    """Return the parent's pose in a pose's own frame."""
+    return np.asarray(np.linalg.inv(pose), float)
