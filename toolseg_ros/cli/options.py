@@ -21,6 +21,10 @@ ImageTopic = Annotated[
 Labels = Annotated[
     str | None, Option(help="A mask topic, or a folder of masks.", show_default="found by name")
 ]
+StoreFolder = Annotated[
+    str | None,
+    Option("--labels", metavar="DIR", help="Keep labels here.", show_default="RECORDING_labels"),
+]
 VideoDelay = Annotated[
     float | None, Option(min=0, max=1, help="Seconds by which a picture is older than its stamp.")
 ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Joints, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.recordings.labels import Labels
 from toolseg_ros.recordings.recording import Eye
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.images import split_eyes
@@ -21,7 +22,8 @@ logger = logging.getLogger(__name__)
 class Assembly:
     """Makes the frames of one pass over a recording."""
 
-    def __init__(self, recording: str, half: Eye | None) -> None:
+    def __init__(self, recording: str, half: Eye | None, labels: Labels | None = None) -> None:
+        self._labels = Labels() if labels is None else labels
         self._recording = recording
         self._half = half
         self._shape: tuple[int, ...] | None = None
@@ -51,7 +53,8 @@ class Assembly:
             if label is not None and _shows_both_eyes(label, rgb):
                 label = take_half(label, self._half)
             rgb = take_half(rgb, self._half)
-        return Frame(name, rgb, joints, starts_window, label)
+        by_model = label is not None and self._labels.model_labelled(name)
+        return Frame(name, rgb, joints, starts_window, label, by_model)
 
     def finish(self) -> None:
         """Warn of what was skipped, and fail if that was everything."""

@@ -10,13 +10,15 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.bag_joints import arrivals, topic_layout
 from toolseg_ros.recordings.bag_labels import find_labels
+from toolseg_ros.recordings.labels import TopicLabels
 from toolseg_ros.recordings.mask_folder import MaskFolder
-from toolseg_ros.recordings.mask_topic import MaskTopic
+from toolseg_ros.recordings.mask_topic import MaskTopic, labelled_frames
 from toolseg_ros.recordings.recording import ReadOptions, Recording
 from toolseg_ros.recordings.stamp_names import StampNames
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import deserialise, find_image_topic, image_topics
 from toolseg_ros.recordings.storage.reader import BagReader
+from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.recordings.survey import StreamStats, Survey
 from toolseg_ros.stream.aligner import Aligner
 from toolseg_ros.stream.frame import Frame
@@ -63,21 +65,22 @@ class BagRecording(Recording):
         return self._bag.counts[self.camera]
 
     @property
-    def label_count(self) -> int:
-        labels = self._labels
-        return self._bag.counts[labels] if isinstance(labels, str) else len(labels)
-
-    @property
-    def label_source(self) -> str | None:
-        return self._labels if isinstance(self._labels, str) else self._labels.source
+    def store_place(self) -> StorePlace:
+        is_part = self.path.is_file() and (self.path.parent / "metadata.yaml").exists()
+        camera = self.camera.removesuffix("/compressed")
+        return StorePlace(
+            self.path.parent if is_part else self.path, camera, self.options.side_by_side
+        )
 
     @property
     def layout(self) -> JointLayout:
         return topic_layout(self._bag)
 
+    def has_topic(self, name: str) -> bool:
+        return find_image_topic(self.topics, name) is not None
+
     def files(self) -> list[Path]:
-        masks = [] if isinstance(self._labels, str) else self._labels.paths.values()
-        return [*self._bag.parts, *masks]
+        return [*self._bag.parts, *self.labels.files()]
 
     def frames(self, layout: JointLayout) -> Iterator[Frame]:
         return self._read(layout, None)
@@ -103,29 +106,29 @@ class BagRecording(Recording):
             topics.add(find_image_topic(self.topics, typed) or "")
         return self._bag.messages(topics & self.topics.keys())
 
-    @cached_property
-    def _labels(self) -> MaskFolder | str:
-        if not self.options.read_labels:
-            return MaskFolder()
-        return find_labels(self.path, self._bag, self.camera, self.options.labels)
+    def _own_labels(self) -> MaskFolder | TopicLabels:
+        found = find_labels(
+            self.path, self._bag, self.camera, self.options.labels, self.store_place
+        )
+        if isinstance(found, MaskFolder):
+            return found
+        frames = partial(labelled_frames, self._bag, found, self.camera)
+        return TopicLabels(found, self._bag.counts[found], frames)
 
     def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:
         aligner = Aligner(layout, self.options.video_delay or 0.0)
-        assembly, names = Assembly(str(self.path), self.options.side_by_side), StampNames()
+        labels, names = self.labels, StampNames()
+        assembly = Assembly(str(self.path), self.options.side_by_side, labels)
         with tempfile.TemporaryFile() as spool:
-            labels = self._labels
-            masks = (
-                MaskTopic(self._bag, labels, self.camera, spool)
-                if isinstance(labels, str)
-                else labels
-            )
+            topic = labels.topic and MaskTopic(self._bag, labels.topic.name, self.camera, spool)
+            read_label = partial(labels.read, topic=topic.read if topic else None)
             for message, msg in arrivals(self._bag, self.camera, assembly, survey):
                 if message.topic != self.camera:
                     aligner.add_joints(message.topic, msg, message.arrival_ns)
                     continue
                 stamp = stamp_ns(msg.header)
                 name = names.name(stamp)
-                label = assembly.attempt("label", name, partial(masks.read, name))
+                label = assembly.attempt("label", name, partial(read_label, name))
                 rgb = assembly.attempt("image", name, partial(decode_image, msg))
                 if rgb is not None:
                     joints, after_seam = aligner.align(stamp, message.arrival_ns)
@@ -135,7 +138,6 @@ class BagRecording(Recording):
                         survey.add_conditions(aligner)
                     yield frame
             assembly.finish()
-            if isinstance(masks, MaskTopic):
-                masks.report_strays()
-            else:
-                masks.only(names.given())
+            if topic:
+                topic.report_strays()
+            labels.counted.only(names.given())

@@ -12,18 +12,21 @@ from toolseg_ros.recordings.mask_folder import MaskFolder, inside, named_after
 from toolseg_ros.recordings.stamp_names import StampNames, header_stamps
 from toolseg_ros.recordings.storage.messages import find_image_topic, image_topics
 from toolseg_ros.recordings.storage.reader import BagReader
+from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.stream.topics import camera_topics, label_topics
 
 logger = logging.getLogger(__name__)
 
 
-def find_labels(path: Path, bag: BagReader, camera: str, chosen: str | None) -> MaskFolder | str:
+def find_labels(
+    path: Path, bag: BagReader, camera: str, chosen: str | None, stores: StorePlace
+) -> MaskFolder | str:
     """Return a folder of masks, which may be empty, or the name of a mask topic."""
     if chosen is not None:
         return _chosen_labels(bag.types, chosen)
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a link's neighbours, not its target's)
     return (
-        MaskFolder.find(None, [*inside(path), *named_after(path)])
+        MaskFolder.find(None, stores.others([*inside(path), *named_after(path)]))
         or _mask_topic(bag.types, camera)
         or _shared_folder(path, bag, camera)
     )

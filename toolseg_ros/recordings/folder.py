@@ -1,7 +1,7 @@
 """A folder of images, perhaps with masks and joint values."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from toolseg_ros.recordings.joints_csv import read_joints_csv
 from toolseg_ros.recordings.listing import entries, images_by_frame, some
 from toolseg_ros.recordings.mask_folder import MaskFolder, inside
 from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.images import decode_file
 from toolseg_ros.stream.layout import JointLayout
@@ -30,41 +31,36 @@ class FolderRecording(Recording):
         self._images = images_by_frame(path / "images" if (path / "images").is_dir() else path)
         # Someone who names `images/` itself means the recording around it.
         homes = [path, path.resolve().parent] if path.resolve().name == "images" else [path]
-        places = [place for home in homes for place in inside(home)]
-        masks = MaskFolder.find(options.labels, places) if options.read_labels else MaskFolder()
-        self._masks = masks.only(self._images) if self._images else masks
+        self._homes = homes
         files = {file.name.lower(): file for home in homes for file in entries(home)}
         self._joint_file = next((files[name] for name in JOINT_FILES if name in files), None)
+        self.labels  # noqa: B018 (bad labels are refused on opening)
 
     @property
     def frame_count(self) -> int:
         return len(self._images)
 
     @property
-    def label_count(self) -> int:
-        return len(self._masks)
-
-    @property
-    def label_source(self) -> str | None:
-        return self._masks.source
+    def store_place(self) -> StorePlace:
+        return StorePlace(self._homes[-1], "images", self.options.side_by_side)
 
     @property
     def layout(self) -> JointLayout:
         return self.joint_table.layout
 
     def files(self) -> list[Path]:
-        files = [*self._images.values(), *self._masks.paths.values()]
+        files = [*self._images.values(), *self.labels.files()]
         return [*files, self._joint_file] if self._joint_file else files
 
     def frames(self, layout: JointLayout) -> Iterator[Frame]:
         if not self._images:
             raise ToolsegError(f"{self.path} holds no images")
         table = self.joint_table
-        assembly = Assembly(str(self.path), self.options.side_by_side)
+        assembly = Assembly(str(self.path), self.options.side_by_side, self.labels)
         for path in self._images.values():
             rgb = assembly.attempt("image", path.name, partial(_read_image, path))
             if rgb is not None:
-                label = assembly.attempt("label", path.stem, partial(self._masks.read, path.stem))
+                label = assembly.attempt("label", path.stem, partial(self.labels.read, path.stem))
                 yield assembly.frame(path.stem, rgb, table.joints(path.stem, layout), label)
         assembly.finish()
 
@@ -73,7 +69,7 @@ class FolderRecording(Recording):
         """The joint values by frame, also where the folder has masks and no images."""
         if self._joint_file is None:
             return JointTable()
-        frames = list(self._images or self._masks.paths)
+        frames = list(self._images or self.labels.folder.paths)
         if self._joint_file.suffix.lower() == ".mat":
             from toolseg_ros.recordings.kinematic_mat import read_kinematic_mat  # Loads SciPy.
 
@@ -85,6 +81,14 @@ class FolderRecording(Recording):
                 f"({some(missing)}): their joints are absent"
             )
         return table
+
+    def _own_labels(self) -> MaskFolder:
+        places = [place for home in self._homes for place in inside(home)]
+        masks = MaskFolder.find(self.options.labels, places)
+        return masks.only(self._images) if self._images else masks
+
+    def _frame_names(self) -> Callable[[], Iterable[str]]:
+        return self._images.keys
 
 
 def _read_image(path: Path) -> Rgb:

@@ -10,7 +10,7 @@ import zstandard
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.listing import some
-from toolseg_ros.recordings.stamp_names import StampNames
+from toolseg_ros.recordings.stamp_names import StampNames, header_stamps
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import deserialise
 from toolseg_ros.recordings.storage.reader import BagReader
@@ -31,8 +31,7 @@ class MaskTopic:
         self._topic = topic
         self._type = bag.types[topic]
         self._count = bag.counts[topic]
-        # Without stamps only the order is left, and that says nothing once a mask is missing.
-        self._trust_order = self._count == bag.counts[camera]
+        self._trust_order = _can_trust_order(bag, topic, camera)
         self._unread = self._named(bag.messages([topic]))
         self._spool = spool
         self._waiting: dict[str, tuple[int, int]] = {}
@@ -73,3 +72,14 @@ class MaskTopic:
                 yield names.name(stamp), message
             else:
                 self._strays.append("stamp 0")
+
+
+def labelled_frames(bag: BagReader, topic: str, camera: str) -> list[str]:
+    """Name the frames that the masks on `topic` are for."""
+    names, trust_order = StampNames(), _can_trust_order(bag, topic, camera)
+    return [names.name(stamp) for stamp in header_stamps(bag, topic) if stamp or trust_order]
+
+
+def _can_trust_order(bag: BagReader, topic: str, camera: str) -> bool:
+    # Without stamps only the order is left, and that says nothing once a mask is missing.
+    return bag.counts[topic] == bag.counts[camera]

@@ -1,6 +1,7 @@
 """Telling what kind of recording a path holds. Only that kind's libraries get imported."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
@@ -19,6 +20,7 @@ from toolseg_ros.recordings.mask_folder import LABEL_FOLDERS
 from toolseg_ros.recordings.recording import ReadOptions, Recording
 from toolseg_ros.recordings.session_index import sidecars
 from toolseg_ros.recordings.storage.parts import is_one_bag
+from toolseg_ros.recordings.store_place import is_store
 
 _EXPECTED = "expected a ROS bag, a video, a dvrk_data session or a folder of images"
 _DEFAULTS = ReadOptions()
@@ -34,6 +36,12 @@ def open_recording(path: Path | str, options: ReadOptions = _DEFAULTS) -> Record
     return _open_folder(path, options) if path.is_dir() else _open_file(path, options)
 
 
+def open_recordings(paths: Iterable[Path], options: ReadOptions = _DEFAULTS) -> list[Recording]:
+    """Open several, passing over the label stores that `data/*` lists among them."""
+    paths = list(paths)
+    return [open_recording(p, options) for p in [p for p in paths if not is_store(p)] or paths]
+
+
 def _open_file(path: Path, options: ReadOptions) -> Recording:
     if has_suffix(path, BAG_SUFFIXES):
         return _open_bag(path, options)
@@ -45,6 +53,8 @@ def _open_file(path: Path, options: ReadOptions) -> Recording:
 
 
 def _open_folder(path: Path, options: ReadOptions) -> Recording:
+    if is_store(path):
+        raise ToolsegError(f"{path} holds labels: name the recording that they belong to")
     if files_in(path / "images", IMAGE_SUFFIXES):
         return FolderRecording(path, options)
     if sidecars(path):
@@ -66,7 +76,9 @@ def _why_not(folder: Path, inner: list[Path]) -> str:
     inner = inner or [
         entry
         for entry in entries(folder)
-        if entry.name not in LABEL_FOLDERS and files_in(entry, IMAGE_SUFFIXES)
+        if entry.name not in LABEL_FOLDERS
+        and not is_store(entry)
+        and files_in(entry, IMAGE_SUFFIXES)
     ]
     if not inner:
         return f"{folder} holds no recording: {_EXPECTED}"

@@ -1,11 +1,15 @@
 """What every kind of recording offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from toolseg_ros.recordings.labels import Labels, TopicLabels
+from toolseg_ros.recordings.mask_folder import MaskFolder
+from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.recordings.survey import Survey
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.layout import JointLayout
@@ -27,6 +31,8 @@ class ReadOptions:
     """The half to take from pictures that hold both eyes."""
     read_labels: bool = True
     """False treats the recording as unlabelled, which spares the decoding of its masks."""
+    model_labels: bool = False
+    """True also reads the labels that a machine made."""
 
 
 class Recording(ABC):
@@ -46,6 +52,10 @@ class Recording(ABC):
         """The topic or the video file that the frames come from; None for a folder."""
         return None
 
+    def has_topic(self, name: str) -> bool:
+        """Tell whether `name` is one of the recording's image topics."""
+        return False
+
     @property
     def rate(self) -> float | None:
         """Frames a second, or None where the recording does not say."""
@@ -58,13 +68,34 @@ class Recording(ABC):
 
     @property
     @abstractmethod
+    def store_place(self) -> StorePlace:
+        """Where `toolseg label` keeps this recording's labels."""
+
+    @cached_property
+    def labels(self) -> Labels:
+        """The labels, and where each came from."""
+        if not self.options.read_labels:
+            return Labels()
+        own = self._own_labels()
+        chosen = self.options.labels is not None and isinstance(own, MaskFolder)
+        return Labels(
+            folder=own if isinstance(own, MaskFolder) else MaskFolder(),
+            topic=own if isinstance(own, TopicLabels) else None,
+            store=None if chosen else self.store_place.existing(),
+            model_labels=self.options.model_labels,
+            chosen=chosen,
+            frames=self._frame_names(),
+        )
+
+    @property
     def label_count(self) -> int:
         """How many labels to expect."""
+        return len(self.labels)
 
     @property
     def label_source(self) -> str | None:
         """The topic or the folder that the labels come from."""
-        return None
+        return next(iter(self.labels.sources), None)
 
     @property
     @abstractmethod
@@ -82,3 +113,11 @@ class Recording(ABC):
     def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
         """Yield the frames, which may be none, while showing `survey` every timed stream."""
         return self.frames(self.layout) if self.frame_count else iter(())
+
+    @abstractmethod
+    def _own_labels(self) -> MaskFolder | TopicLabels:
+        """Find the labels that the user chose, or else the first in the usual places."""
+
+    def _frame_names(self) -> Callable[[], Iterable[str]] | None:
+        """Return what lists the frames, if that needs no pass over the recording."""
+        return None

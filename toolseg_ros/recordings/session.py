@@ -13,6 +13,7 @@ from toolseg_ros.recordings.recording import Eye, ReadOptions
 from toolseg_ros.recordings.session_index import SessionIndex, sidecars
 from toolseg_ros.recordings.sidecar import Sidecar
 from toolseg_ros.recordings.storage.reader import BagReader
+from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.recordings.survey import Survey
 from toolseg_ros.recordings.video import JointMessage, VideoRecording
 from toolseg_ros.recordings.video_file import VideoFile
@@ -38,6 +39,10 @@ class SessionRecording(VideoRecording):
     @property
     def layout(self) -> JointLayout:
         return topic_layout(self._bag) if self._bag else JointLayout(())
+
+    @property
+    def store_place(self) -> StorePlace:
+        return StorePlace(self._index.folder, self.camera, self.options.side_by_side)
 
     def files(self) -> list[Path]:
         described = [sidecar.path for sidecar in self._sidecars.values()]

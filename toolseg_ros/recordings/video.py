@@ -1,6 +1,6 @@
 """Recordings whose pictures are in video files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from heapq import merge
 from pathlib import Path
@@ -11,6 +11,7 @@ from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.listing import entries, is_recording
 from toolseg_ros.recordings.mask_folder import MaskFolder, named_after
 from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.recordings.survey import StreamStats, Survey
 from toolseg_ros.recordings.video_file import VideoFile
 from toolseg_ros.stream.aligner import Aligner
@@ -41,9 +42,7 @@ class VideoRecording(Recording):
     def __init__(self, path: Path, options: ReadOptions, videos: Sequence[Path] = ()) -> None:
         super().__init__(path, options)
         self._videos = [VideoFile(video) for video in videos or [path]]
-        places = self._label_folders()
-        masks = MaskFolder.find(options.labels, places) if options.read_labels else MaskFolder()
-        self._masks = masks.only(map(str, range(self.frame_count)))
+        self.labels  # noqa: B018 (bad labels are refused on opening)
 
     @property
     def camera(self) -> str:
@@ -58,25 +57,28 @@ class VideoRecording(Recording):
         return sum(map(len, self._videos))
 
     @property
-    def label_count(self) -> int:
-        return len(self._masks)
-
-    @property
-    def label_source(self) -> str | None:
-        return self._masks.source
+    def store_place(self) -> StorePlace:
+        return StorePlace(self._videos[0].path, "video", self.options.side_by_side)
 
     @property
     def layout(self) -> JointLayout:
         return JointLayout(())
 
     def files(self) -> list[Path]:
-        return [*(video.path for video in self._videos), *self._masks.paths.values()]
+        return [*(video.path for video in self._videos), *self.labels.files()]
 
     def frames(self, layout: JointLayout) -> Iterator[Frame]:
         return self._read(layout, None)
 
     def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
         return self._read(self.layout, survey)
+
+    def _own_labels(self) -> MaskFolder:
+        places = self.store_place.others(self._label_folders())
+        return MaskFolder.find(self.options.labels, places).only(self._frame_names()())
+
+    def _frame_names(self) -> Callable[[], Iterable[str]]:
+        return lambda: map(str, range(self.frame_count))
 
     def _label_folders(self) -> list[Path]:
         video = self._videos[0].path.absolute()
@@ -94,7 +96,7 @@ class VideoRecording(Recording):
 
     def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:
         aligner = Aligner(layout, self.options.video_delay or 0.0)
-        assembly = Assembly(str(self.path), self.options.side_by_side)
+        assembly = Assembly(str(self.path), self.options.side_by_side, self.labels)
         streams: list[Iterator[JointMessage | _Picture]]
         streams = [self._joints(assembly, survey), self._pictures(assembly)]
         for item in merge(*streams, key=lambda item: item.arrival_ns):
@@ -107,7 +109,7 @@ class VideoRecording(Recording):
                 stream.add(item.stamp_ns, item.arrival_ns)
                 survey.add_picture(self.camera, item.stamp_ns, item.rgb)
                 survey.add_conditions(aligner)
-            label = assembly.attempt("label", item.name, partial(self._masks.read, item.name))
+            label = assembly.attempt("label", item.name, partial(self.labels.read, item.name))
             yield assembly.frame(item.name, item.rgb, joints, label, after_seam)
         assembly.finish()
 

@@ -20,3 +20,5 @@ class Frame:
     """No earlier frame belongs with this one: it is the first, or follows a seam or a gap."""
     label: Mask | None = None
     """At its own resolution, which may differ from the picture's. None means unlabelled."""
+    model_labelled: bool = False
+    """A machine made the label."""

@@ -1,0 +1,95 @@
+"""Where a label came from, and the mark that a machine's mask carries wherever it is copied."""
+
+import hashlib
+import struct
+import zlib
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from toolseg_ros.arrays import Mask
+
+# A private PNG chunk. The capital last letter bids an editor drop it when the pixels change.
+_CHUNK = b"toSG"
+_AFTER_HEADER = 33  # Bytes of the signature and IHDR, with which every PNG begins.
+
+MARK_BYTES = 256
+
+SEGMENT = "segment"
+"""The method of the masks that `toolseg segment` writes."""
+
+
+class Origin(str, Enum):
+    """Who or what made a label."""
+
+    PERSON = "person"
+    MODEL = "model"
+    CHROMA = "chroma"
+    SIMULATED = "simulated"
+    UNKNOWN = "unknown"
+    DRAFT = "draft"
+    """A model's mask, handed out to be corrected. It is no label."""
+
+    @property
+    def machine_made(self) -> bool:
+        """Whether it gives way to any other label, and stays out of scores."""
+        return self in (Origin.MODEL, Origin.CHROMA, Origin.DRAFT)
+
+
+@dataclass(frozen=True)
+class Label:
+    """What is known of one frame's label, short of its pixels."""
+
+    origin: Origin
+    method: str = ""
+    """How it was made, such as `sam2` or `cvat`."""
+    flag: str = ""
+    """Why a person should look at it, if there is a reason."""
+    rejected: bool = False
+    path: Path | None = None
+    """None for a label on a topic."""
+
+    @property
+    def usable(self) -> bool:
+        """False for a rejected label and for a draft, which count for nothing."""
+        return not self.rejected and self.origin is not Origin.DRAFT
+
+    def __str__(self) -> str:
+        made = self.origin.value
+        if self.origin in (Origin.MODEL, Origin.CHROMA):
+            made = f"model-labelled ({self.method or made})"
+        return made + ", rejected" * self.rejected
+
+
+def encode_mask(mask: Mask, origin: Origin, method: str = "") -> bytes:
+    """Encode a mask as a PNG, which says so if a machine made it."""
+    png = cv2.imencode(".png", mask)[1].tobytes()
+    if not origin.machine_made:
+        return png
+    body = _CHUNK + f"1 {origin.value} {method}".encode()
+    chunk = struct.pack(">I", len(body) - len(_CHUNK)) + body + struct.pack(">I", zlib.crc32(body))
+    return png[:_AFTER_HEADER] + chunk + png[_AFTER_HEADER:]
+
+
+def read_mark(data: bytes) -> Label | None:
+    """Return what `encode_mask` wrote into a file, given at least its first `MARK_BYTES`."""
+    chunk = data[_AFTER_HEADER:MARK_BYTES]
+    size, kind, text = chunk[:4], chunk[4:8], chunk[8:]
+    if kind != _CHUNK:
+        return None
+    _version, origin, method = [*text[: int.from_bytes(size, "big")].split(b" ", 2), b"", b""][:3]
+    known = {each.value.encode(): each for each in Origin if each.machine_made}
+    return Label(known.get(origin, Origin.MODEL), method.decode(errors="replace"))
+
+
+def file_digest(data: bytes) -> str:
+    """Identify a file, without decoding it."""
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def pixel_digest(mask: Mask) -> str:
+    """Identify a mask, however it was saved."""
+    return file_digest(repr(mask.shape).encode() + np.packbits(mask).tobytes())
