@@ -5,7 +5,7 @@ from scipy import ndimage
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT
 from toolseg_ros.training import photometry
 from toolseg_ros.training.clips import Clip, simulated_clip
-from toolseg_ros.training.geometry import move_camera, transplant
+from toolseg_ros.training.geometry import add_rim, move_camera, transplant
 
 
 def green_tool_on_red(length):
@@ -37,6 +37,15 @@ def test_a_transplant_is_labelled_and_its_decoy_is_not(seed):
     pasted = transplant(original, original.take([0]), np.random.default_rng(seed))
     assert (pasted.masks >= original.masks).all() and pasted.masks.sum() > original.masks.sum()
     assert labelled_right(pasted)
+
+
+def test_a_rim_is_dark_thin_and_never_an_instrument():
+    clip = green_tool_on_red(2)
+    clip.masks[:] = 255
+    rimmed = add_rim(clip, np.random.default_rng(1))
+    dark = rimmed.frames.max(axis=-1) < 25
+    assert dark.any() and (rimmed.masks[dark] < 128).all()
+    assert np.array_equal(rimmed.frames[:, 3:-3, 3:-3], clip.frames[:, 3:-3, 3:-3])
 
 
 def test_hollows_darken_the_background_and_leave_instruments_alone():

@@ -8,9 +8,12 @@ from support.training import write_config, write_folder
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from toolseg_ros import Segmenter
+from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.models.file import ModelFile
+from toolseg_ros.recordings.provenance import Origin
+from toolseg_ros.recordings.recording import ReadOptions
 from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.training import loop
+from toolseg_ros.training import loop, pipeline
 from toolseg_ros.training.config import PRESETS, load_config
 
 NO_CPC = {"image_cpc": False, "kinematic_cpc": False}
@@ -25,7 +28,7 @@ VARIANTS = {
     "averaging": PAPER | {"model": UNET | {"fusion": "average"}},
     "bottleneck noise": PAPER | {"bottleneck_noise": 0.3},
     "cross-consistency": PAPER | {"consistency": 1},
-    "live": {"consistency": 1},
+    "live": {"consistency": 1, "stages": [{"steps": 2, "batch_size": 2, "self_labels": 0.5}]},
     "live, no temporal layers": {"model": {"spans": [1, 1, 1, 1]}},
 }
 
@@ -106,7 +109,32 @@ def test_an_encoder_pre_trained_without_labels_is_reused(train, toolseg, bags, t
 def test_fine_tuning_keeps_the_models_shape_and_compares_with_it(train, bags, tiny_model):
     result = train(bags[0], "--val", bags[1], "--from", tiny_model, model={"widths": [16] * 4})
     assert result.model.spec.architecture == ModelFile.read(tiny_model).spec.architecture
-    assert "started from scored" in result.err and "CPC" not in result.err
+    assert " before, " in result.err and "CPC" not in result.err
+
+
+def test_fine_tuning_warns_when_it_has_made_things_worse(train, bags, tiny_model, monkeypatch):
+    monkeypatch.setattr(pipeline, "held_out_iou", lambda *_: 99.5)  # only the score before
+    result = train(bags[0], "--val", bags[1], "--from", tiny_model, keep_best=False)
+    assert "99.5 before" in result.err and "the new model is worse" in result.err
+
+
+def test_fine_tuning_holds_nothing_out_unasked(train, tiny_model, tmp_path):
+    result = train(*(write_folder(tmp_path / name) for name in "ab"), "--from", tiny_model)
+    assert result.model.spec.provenance["recordings"] == ["a", "b"]
+
+
+def test_model_labelled_frames_are_trained_on_and_never_scored(train, tmp_path):
+    made, drawn = write_folder(tmp_path / "made", labelled=()), write_folder(tmp_path / "drawn")
+    LabelStore(made, ReadOptions()).put("1", np.zeros((64, 64), np.uint8), Origin.MODEL, "test")
+    assert "3 (1 model-labelled)" in train(drawn, made, tmp_path / "made_labels").err
+    assert "but model-labelled ones" in train(drawn, "--val", made, out="other").err
+
+
+def test_a_stem_with_no_imagenet_weights_is_trained(train, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "load_imagenet", lambda _: False)
+    folder = write_folder(tmp_path / "folder")
+    failed, unwanted = (train(folder, out=str(wish), imagenet=wish).model for wish in (True, False))
+    assert failed.checksum() == unwanted.checksum()
 
 
 def test_labels_are_needed_in_only_one_recording(train, tmp_path):

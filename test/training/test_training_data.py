@@ -6,14 +6,18 @@ import pytest
 import torch
 from support.training import write_folder
 
+from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.recordings.provenance import Origin
+from toolseg_ros.recordings.recording import ReadOptions
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT
 from toolseg_ros.training.batches import ClipBatches
-from toolseg_ros.training.clips import recorded_clip
+from toolseg_ros.training.clips import doubt_colourless, recorded_clip
 from toolseg_ros.training.config import Augmentation, Stage, TrainingConfig
 from toolseg_ros.training.frame_cache import CachedRecording
-from toolseg_ros.training.objective import dice_loss
+from toolseg_ros.training.objective import dice_loss, near_outline
 from toolseg_ros.training.pretraining import SequencePairs
+from toolseg_ros.training.self_labels import SelfLabels
 
 NO_CHANGE = dict.fromkeys(Augmentation.model_fields, 0)
 
@@ -51,8 +55,51 @@ def test_occlusion_changes_only_instruments_and_keeps_the_label(bags):
     assert np.array_equal(plain[2], occluded[2])
 
 
+def test_a_persons_label_is_not_drowned_by_a_machines(tmp_path):
+    folder = write_folder(tmp_path / "run", frames=30, labelled=[3])
+    store = LabelStore(folder, ReadOptions())
+    for number in range(4, 30):
+        store.put(str(number), np.zeros((64, 64), np.uint8), Origin.MODEL, method="test")
+    opened = open_recording(folder, ReadOptions(model_labels=True))
+    frames = batch_from(CachedRecording(opened, DEFAULT_LAYOUT, (64, 64)), batch_size=100)[0]
+    assert 35 < (frames[:, -1, 0, 0, 0] == 103).sum() < 70
+
+
+class RedIsInstrument(torch.nn.Linear):
+    """Sure that pure red is an instrument and that black is not, and unsure of grey."""
+
+    def forward(self, frames, joints):
+        return (frames[..., 0] - 128.0) / 16
+
+
+def test_unlabelled_frames_are_learnt_where_the_network_is_sure(tmp_path):
+    folder = write_folder(tmp_path, frames=2, labelled=[0])
+    picture = np.full((64, 64, 3), 5, np.uint8)
+    picture[8:20, 4:30], picture[40:50, 10:60] = (0, 0, 255), 130
+    cv2.imwrite(str(folder / "images" / "1.png"), picture)
+    guesses = SelfLabels(RedIsInstrument(1, 1), [recording := cached(folder)])
+    guesses.make(seconds=-1)
+    assert not guesses
+    guesses.make(seconds=60)
+    config = TrainingConfig(model={"size": (64, 64)}, augment=NO_CHANGE)
+    stage = Stage(frames=1, batch_size=20, self_labels=0.5)
+    batches = ClipBatches([recording], DEFAULT_LAYOUT, config, stage, 1, guesses)
+    frames, _, masks, trusted = batches(np.random.default_rng(0))
+    guessed = frames[:, 0, 0, 0, 0] == 5
+    assert len(guesses) == 1 and 4 < guessed.sum() < 16 and trusted[~guessed].all()
+    assert (trusted[guessed] > 0).all(axis=(0, 1)).tolist() == (picture[..., 0] != 130).tolist()
+    assert ((masks & trusted)[guessed] > 0).all(axis=(0, 1)).sum() == 12 * 26
+
+
+def test_the_boundary_weight_is_the_difference_from_a_box_mean():
+    target = torch.zeros(1, 1, 40, 40)
+    target[..., 10:30, 10:30] = 1
+    expected = 2 * abs(cv2.blur(target[0, 0].numpy(), (9, 9)) - target[0, 0].numpy())
+    np.testing.assert_allclose(near_outline(target)[0, 0], expected, atol=1e-5)
+
+
 def test_grey_background_is_left_out_where_labels_miss_tools(tmp_path):
-    clip = recorded_clip(cached(write_folder(tmp_path)), [2], (64, 64), misses_tools=True)
+    clip = doubt_colourless(recorded_clip(cached(write_folder(tmp_path)), [2], (64, 64)))
     assert clip.trusted[clip.masks > 0].all() and not clip.trusted[0, 40:].any()
 
 

@@ -25,18 +25,17 @@ def pretrain(
 ) -> None:
     """Pre-train CPC encoders alone, on recordings that need no labels."""
     started = time.monotonic()
-    from toolseg_ros.recordings.opening import open_recording
+    from toolseg_ros.recordings.opening import open_recordings
     from toolseg_ros.recordings.recording import ReadOptions
-    from toolseg_ros.training import pipeline
     from toolseg_ros.training.config import load_config
 
     recipe = load_config(config or "live", seed=seed)
     wanted = {"image_cpc": encoder != "kinematic", "kinematic_cpc": encoder != "image"}
     recipe = recipe.model_copy(update={"model": recipe.model.model_copy(update=wanted)})
-    reading = ReadOptions(image_topic, None, video_delay, side_by_side)
-    training, held_out = (
-        [open_recording(p, reading) for p in side] for side in (recordings, val or ())
-    )
-    pipeline.pretrain(
-        pipeline.Job(training, out, recipe, held_out, minutes, device, overwrite, started)
-    )
+    reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)
+    training, held_out = open_recordings(recordings, reading), open_recordings(val or (), reading)
+
+    from toolseg_ros.training import pipeline  # after the quick checks, since torch is slow
+
+    job = pipeline.Job(training, out, recipe, held_out, minutes, device, overwrite, started)
+    pipeline.pretrain(job)

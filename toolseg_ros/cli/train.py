@@ -35,15 +35,14 @@ def train(
 ) -> None:
     """Train a model: CPC pre-training, then fine-tuning. Repeat the command to resume it."""
     started = time.monotonic()
-    from toolseg_ros.recordings.opening import open_recording
+    from toolseg_ros.recordings.opening import open_recordings
     from toolseg_ros.recordings.recording import ReadOptions
     from toolseg_ros.training.config import load_config
 
     preset = "finetune" if base else "live"
     recipe = load_config(config or preset, preset, seed)
     reading = ReadOptions(image_topic, labels, video_delay, side_by_side)
-    training = [open_recording(path, reading) for path in recordings]
-    held_out = [open_recording(path, reading) for path in val or ()]
+    training, held_out = open_recordings(recordings, reading), open_recordings(val or (), reading)
 
     from toolseg_ros.training import pipeline  # after the quick checks, since torch is slow
 

@@ -10,7 +10,7 @@ Val = Annotated[
     Option(
         metavar="RECORDING",
         help="A recording to validate on; repeat for more.",
-        show_default="the last fifth of the recordings",
+        show_default="the last fifth of the recordings; none with --from",
     ),
 ]
 Config = Annotated[

@@ -5,21 +5,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from toolseg_ros.arrays import Joints, Size
+from toolseg_ros.arrays import Joints, Mask, Size
 from toolseg_ros.simulation.occlusion import occlude
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.training.clips import (
     SIMULATED_TRACKS,
     Clip,
+    doubt_colourless,
     recorded_clip,
     simulated_clip,
     simulated_track,
 )
 from toolseg_ros.training.config import Stage, TrainingConfig
 from toolseg_ros.training.frame_cache import CachedRecording
-from toolseg_ros.training.geometry import move_camera, transplant
+from toolseg_ros.training.geometry import add_rim, move_camera, transplant
 from toolseg_ros.training.loop import Batch
 from toolseg_ros.training.photometry import degrade, hollow, recolour
+from toolseg_ros.training.self_labels import SelfLabels, with_guess
 
 FULL_SHARE = 50
 """Recordings with this many labels are drawn equally often, so that no long one dominates."""
@@ -34,6 +36,7 @@ class ClipBatches:
     config: TrainingConfig
     stage: Stage
     masks_per_window: int
+    self_labels: SelfLabels | None = None
 
     def __call__(self, rng: Generator) -> Batch:
         """Return frames, joints, masks and trusted pixels. Unlabelled clips come last."""
@@ -56,11 +59,9 @@ class ClipBatches:
 
     def _augment(self, clip: Clip, other: Clip, rng: Generator) -> Clip:
         chance = self.config.augment
-        has_joints = np.isfinite(clip.joints).any()
-        if chance.geometry and (not has_joints or rng.random() < chance.geometry):
+        if chance.geometry and (np.isnan(clip.joints).all() or rng.random() < chance.geometry):
             # A still under a drifting camera gives smooth motion, which a slow recording lacks.
-            drift = not has_joints and rng.random() < 0.5
-            clip = move_camera(clip.take([-1] * len(clip)) if drift else clip, rng, drift)
+            clip = move_camera(clip, rng, drift=clip.is_still)
         if rng.random() < chance.transplant:
             clip = transplant(clip, other.take([-1]), rng)
         if rng.random() < chance.hollows:
@@ -69,6 +70,8 @@ class ClipBatches:
             clip = replace(
                 clip, frames=occlude(clip.frames, (clip.masks > 127) * np.uint8(255), rng)
             )
+        if rng.random() < chance.rim:
+            clip = add_rim(clip, rng)
         if rng.random() < chance.colour:
             clip = replace(clip, frames=recolour(clip.frames, rng))
         if rng.random() < chance.degrade:
@@ -83,12 +86,27 @@ class ClipBatches:
         spacing = int(rng.integers(2, 4)) if rng.random() < self.config.augment.skip_frames else 1
         if rng.random() < self.config.simulation:
             return simulated_clip(rng, self.stage.frames, spacing, self.size, self.layout)
+        recording, last, guess = self._choose_frame(rng)
+        # Half of the clips that have no joints are stills, which `_augment` sets moving.
+        still = np.isnan(recording.joints[last]).all() and rng.random() < 0.5
+        length = 1 if still and self.config.augment.geometry else self.stage.frames
+        clip = recorded_clip(recording, recording.window(last, length, spacing), self.size)
+        if guess is not None:
+            clip = with_guess(clip, guess)
+        if recording.name in self.config.unlabelled_tools:
+            clip = doubt_colourless(clip)
+        return clip if length > 1 else clip.take([0] * self.stage.frames)
+
+    def _choose_frame(self, rng: Generator) -> tuple[CachedRecording, int, Mask | None]:
+        """Pick a labelled frame, or else one with the network's own guess."""
+        if self.self_labels and rng.random() < self.stage.self_labels:
+            return self.self_labels.draw(rng)
         shares = np.array([min(len(each.labelled), FULL_SHARE) for each in self.recordings])
         recording = self.recordings[rng.choice(len(shares), p=shares / shares.sum())]
-        last = recording.labelled[rng.integers(len(recording.labelled))]
-        window = recording.window(last, self.stage.frames, spacing)
-        misses_tools = recording.name in self.config.unlabelled_tools
-        return recorded_clip(recording, window, self.size, misses_tools)
+        # However many labels a machine has added, half of the draws go to the others.
+        others = sorted(set(recording.labelled) - set(recording.model_labelled))
+        frames = others if others and rng.random() < 0.5 else recording.labelled
+        return recording, frames[rng.integers(len(frames))], None
 
     def _unlabelled_clip(self, rng: Generator) -> Clip:
         lengths = np.array([len(recording) for recording in self.recordings])

@@ -1,7 +1,7 @@
 """Training clips, cut from recordings or drawn by the simulator."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -38,6 +38,10 @@ class Clip:
     def size(self) -> Size:
         return self.frames.shape[2], self.frames.shape[1]
 
+    @property
+    def is_still(self) -> bool:
+        return np.array_equal(self.frames[0], self.frames[-1])
+
     def take(self, order: Sequence[int]) -> "Clip":
         rows = list(order)
         return Clip(self.frames[rows], self.masks[rows], self.trusted[rows], self.joints[rows])
@@ -48,18 +52,21 @@ class Clip:
         return Clip(*(np.concatenate([before[:time], after[time:]]) for before, after in pairs))
 
 
-def recorded_clip(
-    recording: CachedRecording, window: list[int], size: Size, misses_tools: bool = False
-) -> Clip:
+def recorded_clip(recording: CachedRecording, window: list[int], size: Size) -> Clip:
     """Read the frames listed in `window`, with such labels as they have."""
     frames = np.stack([shrink(picture, size) for picture in recording.pictures(window)])
     masks = np.zeros(frames.shape[:3], np.uint8)
     trusted = np.zeros_like(masks)
     for time, frame in enumerate(window):
         if (label := recording.label(frame)) is not None:
-            masks[time] = shrink(label, size)
-            trusted[time] = _surely_labelled(frames[time], masks[time]) if misses_tools else 255
+            masks[time], trusted[time] = shrink(label, size), 255
     return Clip(frames, masks, trusted, recording.joints[window])
+
+
+def doubt_colourless(clip: Clip) -> Clip:
+    """Stop trusting background that is dark or grey, since an unlabelled tool would look so."""
+    sure = np.stack([*map(_surely_labelled, clip.frames, clip.masks)])
+    return replace(clip, trusted=clip.trusted & sure)
 
 
 def simulated_clip(
@@ -92,7 +99,6 @@ def _scene_joints(scene: Scene, times: Sequence[float], layout: JointLayout) -> 
 
 
 def _surely_labelled(picture: Rgb, mask: Mask) -> Mask:
-    """Leave out background that is dark or grey, since an unlabelled tool would look so."""
     hsv = cv2.cvtColor(cv2.blur(picture, (5, 5)), cv2.COLOR_RGB2HSV)
     doubtful = ((hsv[..., 1] < 70) | (hsv[..., 2] < 45)).astype(np.uint8)
     # A thin rim around each labelled instrument still teaches where its edge is.

@@ -48,6 +48,8 @@ class Stage(Schedule):
     """Of the input size. Early stages learn nearly as much from smaller, cheaper pictures."""
     encoder_rate: Chance = 1.0
     """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
+    self_labels: float = Field(default=0.0, ge=0, lt=1)
+    """The fraction of recorded clips that end at an unlabelled frame, with the network's guess."""
 
 
 class Augmentation(Settings):
@@ -61,6 +63,8 @@ class Augmentation(Settings):
     """Smoke, blood, shadow, darkness, blur, noise, compression or loss of colour."""
     hollows: Chance = 0.0
     """Dark patches in the background."""
+    rim: Chance = 0.0
+    """A thin dark line along the picture's edges, as a scaler or a crop leaves."""
     occlusion: Chance = 0.0
     transplant: Chance = 0.0
     """Paste in the instruments of another frame."""
@@ -90,6 +94,8 @@ class TrainingConfig(Settings):
     """Recordings whose labels miss some tools. Their colourless background is not trained on."""
     cross_entropy: float = Field(default=0.0, ge=0)
     """The weight of binary cross-entropy beside the Dice loss."""
+    boundary: float = Field(default=0.0, ge=0)
+    """The extra weight, in the cross-entropy, of pixels near an outline."""
     bottleneck_noise: Chance = 0.0
     consistency: float = Field(default=0.0, ge=0)
     """The weight of cross-consistency on unlabelled frames."""

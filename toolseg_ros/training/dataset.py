@@ -1,10 +1,11 @@
 """Which recordings train, which are held out, and the joint layout that they call for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.spec import ModelSpec
+from toolseg_ros.recordings.opening import open_recording
 from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
 from toolseg_ros.training.frame_cache import CachedRecording
@@ -31,26 +32,37 @@ class Split:
 
 
 def split(
-    recordings: Sequence[Recording], val: Sequence[Recording], needs_labels: bool
+    recordings: Sequence[Recording], val: Sequence[Recording], needs_labels: bool, share: float
 ) -> tuple[list[Recording], list[Recording]]:
-    """Hold out `val`, or else the last fifth of the recordings that could be scored."""
+    """Hold out `val`, or else the last `share` of the recordings that could be scored.
+
+    Model-labelled frames are added on the training side only.
+    """
     files = {path.resolve() for recording in recordings for path in recording.files()}
     for recording in val:
         if files.intersection(path.resolve() for path in recording.files()):
             raise ToolsegError(f"{recording.path} is given both for training and with --val")
         if needs_labels and not recording.label_count:
-            raise ToolsegError(f"{recording.path} has no labels, so --val cannot score it")
+            but = " but model-labelled ones" if recording.labels.left_out else ""
+            raise ToolsegError(f"{recording.path} has no labels{but}, so --val cannot score it")
     recordings = list({each.path.resolve(): each for each in recordings}.values())
     usable = [each for each in recordings if each.label_count or not needs_labels]
-    if not usable:
+    held_out = list(val)
+    if not val and share and len(usable) > 1:
+        held_out = usable[-max(1, round(share * len(usable))) :]
+    training = [_with_model_labels(each) for each in recordings if each not in held_out]
+    if needs_labels and not any(each.label_count for each in training):
         raise ToolsegError(
-            f"no labels in {', '.join(str(each.path) for each in recordings)}: training needs a "
-            "ground_truth folder, a mask topic or --labels for at least one recording"
+            f"no labels in {', '.join(str(each.path) for each in recordings)}: training needs "
+            "`toolseg label`, a ground_truth folder, a mask topic or --labels for a recording"
         )
-    if val:
-        return recordings, list(val)
-    held_out = usable[-max(1, round(HELD_OUT_SHARE * len(usable))) :] if len(usable) > 1 else []
-    return [each for each in recordings if each not in held_out], held_out
+    return training, held_out
+
+
+def _with_model_labels(recording: Recording) -> Recording:
+    if not recording.labels.left_out:
+        return recording
+    return open_recording(recording.path, replace(recording.options, model_labels=True))
 
 
 def choose_layout(recordings: Sequence[Recording]) -> JointLayout:

@@ -20,7 +20,7 @@ from toolseg_ros.stream.borders import PictureFinder
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.stream.preprocess import shrink
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class CachedRecording:
@@ -49,6 +49,8 @@ class CachedRecording:
         self.runs = [range(*ends) for ends in pairwise([*index["starts"], len(self.joints)])]
         """Stretches of frames with no seam or gap inside."""
         self.labelled: list[int] = index["labelled"]
+        self.model_labelled: list[int] = index["model_labelled"]
+        """Those of `labelled` whose label is a machine's."""
         self._label_slots = {frame: slot for slot, frame in enumerate(self.labelled)}
 
     def __len__(self) -> int:
@@ -74,7 +76,7 @@ class CachedRecording:
 
 def _decode(recording: Recording, layout: JointLayout, size: Size, folder: Path) -> None:
     folder.mkdir()
-    index: dict[str, list[int]] = {"starts": [], "labelled": []}
+    index: dict[str, list[int]] = {"starts": [], "labelled": [], "model_labelled": []}
     finder = PictureFinder()
     shape: tuple[int, ...] = ()
     frames = track(recording.frames(layout), f"Decoding {recording.name}", recording.frame_count)
@@ -94,6 +96,7 @@ def _decode(recording: Recording, layout: JointLayout, size: Size, folder: Path)
             joints.write(frame.joints.astype(np.float32).tobytes())
             if frame.label is not None:
                 index["labelled"].append(number)
+                index["model_labelled"] += [number] * frame.model_labelled
                 label = shrink(frame.label, (shape[1], shape[0]))
                 labels.write(shrink(label[picture], size).tobytes())
     (folder / "index.json").write_text(json.dumps(index))

@@ -45,6 +45,20 @@ def transplant(clip: Clip, donor: Clip, rng: Generator) -> Clip:
     return replace(clip, frames=frames, masks=masks, joints=joints)
 
 
+def add_rim(clip: Clip, rng: Generator) -> Clip:
+    """Black out up to 2% of the picture along some of its edges. That is never an instrument."""
+    width, height = clip.size
+    thickness = rng.uniform(0.3, 0.02 * width) * rng.uniform(0.5, 1, 4) * (rng.random(4) < 0.75)
+    left, right, top, bottom = thickness
+    x, y = np.arange(1, width + 1), np.arange(1, height + 1)
+    across = np.clip(np.minimum(x - left, x[::-1] - right), 0, 1)
+    down = np.clip(np.minimum(y - top, y[::-1] - bottom), 0, 1)
+    kept = np.outer(down, across).astype(np.float32)
+    black = np.full_like(clip.frames[0], rng.integers(25))
+    frames = np.stack([cv2.blendLinear(frame, black, kept, 1 - kept) for frame in clip.frames])
+    return replace(clip, frames=frames, masks=(clip.masks * kept).astype(np.uint8))
+
+
 def _random_path(rng: Generator, length: int, size: Size, drift: bool) -> list[Floats]:
     """Make one affine map for each frame."""
     extent = np.array(size, float)

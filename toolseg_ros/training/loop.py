@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 Batch = tuple[NDArray[Any], ...]
 
 CHECKPOINT_SECONDS = 15
+PREPARATION_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Task:
     """A format for the score, in words."""
     selects: bool = False
     """Whether its scores compete for the best weights."""
+    prepare: Callable[[float], None] | None = None
+    """Called before the first batch, with the seconds that it may take."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,9 @@ class Trainer:
         if state.optimiser:
             task.objective.load_state_dict(state.objective)
             optimiser.load_state_dict(state.optimiser)
+        if task.prepare:
+            task.prepare(PREPARATION_SHARE * pace.seconds_left())
+            pace.skip()
         objective, optimiser = accelerator.prepare(task.objective.train(), optimiser)
         affordable = pace.validations(self._validation_seconds * task.validation_cost)
         checks = self._agree(affordable) if task.selects else 1

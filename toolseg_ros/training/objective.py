@@ -18,6 +18,12 @@ def dice_loss(probability: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     return (1 - (2 * overlap + smoothing) / (total + smoothing)).mean()
 
 
+def near_outline(target: Tensor) -> Tensor:
+    """Return how far each pixel differs from those around it: most on edges and thin parts."""
+    across = F.avg_pool2d(target, (1, 9), 1, (0, 4), count_include_pad=False)
+    return 2 * (F.avg_pool2d(across, (9, 1), 1, (4, 0), count_include_pad=False) - target).abs()
+
+
 class SegmentationObjective(nn.Module):
     """Dice loss, with cross-entropy, bottleneck noise and cross-consistency as configured."""
 
@@ -58,6 +64,8 @@ class SegmentationObjective(nn.Module):
         logits = F.interpolate(logits, target.shape[2:], mode="bilinear")
         loss = dice_loss(torch.sigmoid(logits), target, weight)
         if self.config.cross_entropy:
+            if self.config.boundary:
+                weight = weight * (1 + self.config.boundary * near_outline(target))
             entropy = F.binary_cross_entropy_with_logits(logits, target, weight, reduction="sum")
             loss = loss + self.config.cross_entropy * entropy / weight.sum().clamp(min=1)
         return loss

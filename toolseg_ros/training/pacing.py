@@ -30,12 +30,19 @@ class Pace:
         fraction = own / (own + sum(later.share for later in remaining[1:]))
         self._deadline = None if end is None else now + (end - now) * fraction
 
+    def seconds_left(self) -> float:
+        """Return the time that the stage still has, which is endless when it goes by steps."""
+        return math.inf if self._deadline is None else self._deadline - time.monotonic()
+
+    def skip(self) -> None:
+        """Count the time since the last step as no progress."""
+        self._last = time.monotonic()
+
     def validations(self, seconds_each: float) -> int:
         """Count the validations that the stage can afford, the final one included."""
-        if self._deadline is None or not seconds_each:
+        if not seconds_each:
             return VALIDATIONS
-        affordable = VALIDATION_SHARE * (self._deadline - self._last) / seconds_each
-        return max(1, min(VALIDATIONS, int(affordable)))
+        return int(max(1, min(VALIDATIONS, VALIDATION_SHARE * self.seconds_left() / seconds_each)))
 
     def advance(self, progress: float, step: int, reserve: float) -> float:
         """Return the progress after `step`, leaving `reserve` seconds for the final validation."""

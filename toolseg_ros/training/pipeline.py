@@ -22,7 +22,7 @@ from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.cpc_tasks import image_task, kinematic_task
-from toolseg_ros.training.dataset import Split, choose_layout, split
+from toolseg_ros.training.dataset import HELD_OUT_SHARE, Split, choose_layout, split
 from toolseg_ros.training.devices import start_accelerator
 from toolseg_ros.training.loop import Task, Trainer
 from toolseg_ros.training.run_folder import RunFolder, RunState
@@ -62,17 +62,19 @@ def train(job: Job, base: Path | None = None, encoders: Sequence[Path] = ()) -> 
     network, data = run.network, run.data
     if base_file:
         run.provenance["fine_tuned_from"] = base_file.spec.provenance
+        keep_stem = job.config.imagenet
     else:
-        run.provenance["imagenet"] = job.config.imagenet and load_imagenet(network)
+        run.provenance["imagenet"] = keep_stem = job.config.imagenet and load_imagenet(network)
     before = held_out_iou(network, data.held_out) if base_file and data.held_out else None
-    state = run.optimise(run.cpc_tasks() + segmentation_tasks(network, data, run.config, not base))
+    stages = segmentation_tasks(network, data, run.config, not base, keep_stem)
+    state = run.optimise(run.cpc_tasks() + stages)
+    after = state.scores.get(stages[-1].name)
     if job.config.keep_best and state.best_network:
         network.load_state_dict(state.best_network)
-        run.provenance["best_held_out_iou"] = round(state.best_score, 2)
-        log.info("Keeping the best weights: held-out median IoU %.1f.", state.best_score)
-        if before is not None:
-            worse = " It is worse now: keep using that one." if state.best_score < before else ""
-            log.info("The model that it started from scored %.1f.%s", before, worse)
+        run.provenance["best_held_out_iou"] = after = round(state.best_score, 2)
+        log.info("Keeping the best weights: held-out median IoU %.1f.", after)
+    if before is not None and after is not None:
+        _compare(before, after)
     run.write(network.to_file())
     return network
 
@@ -88,6 +90,12 @@ def pretrain(job: Job) -> Network:
     return run.network
 
 
+def _compare(before: float, after: float) -> None:
+    log.info("Held-out median IoU: %.1f before, %.1f after.", before, after)
+    if round(after, 1) < round(before, 1):
+        log.warning("Warning: the new model is worse. Keep using the one that it started from.")
+
+
 class _Run:
     """The data, network and records that both commands need."""
 
@@ -99,7 +107,9 @@ class _Run:
             raise ToolsegError(f"{job.out} is a folder: --out names a file")
         self.job, self.folder = job, RunFolder(job.out)
         self.accelerator = start_accelerator(resolve_device(job.device))
-        training, held_out = split(job.recordings, job.val, needs_labels)
+        # Fine-tuning has few labels, and can spare none of them.
+        share = 0 if base else HELD_OUT_SHARE
+        training, held_out = split(job.recordings, job.val, needs_labels, share)
         spec = base.spec if base else _new_spec(job.config, training, list(encoders.values()))
         self.config = job.config.model_copy(update={"model": spec.architecture})
         torch.manual_seed(job.config.seed)
@@ -118,6 +128,9 @@ class _Run:
             "toolseg": __version__,
             "recordings": [each.name for each in training],
             "held_out": [each.name for each in held_out],
+            "labels": sum(len(each.labelled) for each in self.data.training),
+            "model_labelled": sum(len(each.model_labelled) for each in self.data.training),
+            "encoders": {path.name: file.spec.provenance for path, file in encoders.items()},
             "precision": self.accelerator.mixed_precision,
             "config": self.config.model_dump(mode="json"),
         }
@@ -156,11 +169,11 @@ class _Run:
 
     def _announce(self) -> None:
         """Say what was decided for the user."""
+        if labels := self.provenance["labels"]:
+            made = self.provenance["model_labelled"]
+            log.info("Labels to train on: %s%s.", labels, f" ({made} model-labelled)" * bool(made))
         if not self.data.held_out:
-            log.info(
-                "With no --val and no second recording to score, all frames are trained on, "
-                "and the final weights are kept."
-            )
+            log.info("With no --val, all frames are trained on, and the final weights are kept.")
         elif not self.job.val:
             names = ", ".join(each.name for each in self.data.held_out)
             log.info("Holding out %s for validation; --val chooses others.", names)

@@ -19,6 +19,7 @@ from toolseg_ros.training.dataset import Split
 from toolseg_ros.training.frame_cache import CachedRecording
 from toolseg_ros.training.loop import Task
 from toolseg_ros.training.objective import SegmentationObjective
+from toolseg_ros.training.self_labels import SelfLabels
 
 VALIDATION_FRAMES = 24
 """For each recording, evenly spaced: enough to rank weights, and quick on a CPU."""
@@ -28,7 +29,7 @@ CPC_RATE = 0.1
 
 
 def segmentation_tasks(
-    network: Network, data: Split, config: TrainingConfig, fresh: bool
+    network: Network, data: Split, config: TrainingConfig, fresh: bool, keep_stem: bool
 ) -> list[Task]:
     """Make a task of each stage. A `fresh` network has had no supervised training."""
     backbone = network.backbone
@@ -39,21 +40,23 @@ def segmentation_tasks(
         ignores_past &= stage.frames == 1
         rates: dict[nn.Module, float] = {backbone.encoder: stage.encoder_rate}
         rates |= {part: CPC_RATE for part in (network.image_cpc, network.kinematic_cpc) if part}
-        if config.imagenet:
+        if keep_stem:
             rates |= dict.fromkeys(backbone.stem(), 0.0)
         layout = network.spec.layout
         frames = 1 if ignores_past else WINDOW
         validate = partial(held_out_iou, network, data.held_out, frames)
+        guesses = SelfLabels(network, data.training)
         task = Task(
             f"segmentation {number} of {len(config.stages)}",
             SegmentationObjective(network, config, stage),
-            ClipBatches(data.training, layout, config, stage, backbone.masks_per_window),
+            ClipBatches(data.training, layout, config, stage, backbone.masks_per_window, guesses),
             stage,
             rates,
             validate if data.held_out else None,
             validation_cost=frames,
             metric="held-out median IoU {:.1f}",
             selects=True,
+            prepare=guesses.make if stage.self_labels else None,
         )
         tasks.append(task)
     return tasks
