@@ -1,0 +1,128 @@
+"""The plan of a propagation: its seeds, and the frames that lie between them."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labelling.clicks import Click
+from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.progress import track
+from toolseg_ros.recordings.listing import frame_key
+from toolseg_ros.recordings.provenance import file_digest, pixel_digest
+from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.layout import JointLayout
+
+logger = logging.getLogger(__name__)
+
+
+class Step(NamedTuple):
+    """A frame to label, at a position in the recording that counts from 0."""
+
+    position: int
+    name: str
+
+
+class Seed(NamedTuple):
+    """A frame with a label, or else with clicks. `digest` changes if they do."""
+
+    position: int
+    name: str
+    digest: str
+    clicks: Sequence[Click] = ()
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Frames with no seed or seam among them. At an end of a stretch, both seeds are the same."""
+
+    before: Seed
+    steps: list[Step]
+    after: Seed
+
+    def share_behind(self, step: Step) -> float:
+        """Weigh the backward pass against the forward one: the nearer its seed, the more."""
+        first, last = self.before.position, self.after.position
+        if first == last:
+            return 0.75 if step.position < first else 0.25
+        return (step.position - first) / (last - first)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`unreached` counts the frames that a seam parts from every seed."""
+
+    seeds: list[Seed]
+    gaps: list[Gap]
+    unreached: list[Step]
+
+
+def make_plan(store: LabelStore, clicks: Mapping[str, Sequence[Click]], every: int) -> Plan:
+    """Read the recording once, to label one frame in `every`."""
+    plan = Plan([], [], [])
+    for stretch in _stretches(store, clicks, every):
+        seeds = [item for item in stretch if isinstance(item, Seed)]
+        if seeds:
+            plan.seeds.extend(seeds)
+            plan.gaps.extend(_gaps(stretch, seeds[0]))
+        else:
+            plan.unreached.extend(Step(item.position, item.name) for item in stretch)
+    if not plan.seeds:
+        raise ToolsegError(
+            f"{store.recording.path} has nothing to spread, and a model's labels do not count: "
+            "add a mask with `toolseg label import`, or pass --click FRAME,X,Y"
+        )
+    return plan
+
+
+def _stretches(
+    store: LabelStore, clicks: Mapping[str, Sequence[Click]], every: int
+) -> list[list[Seed | Step]]:
+    recording, unplaced = store.recording, dict(clicks)
+    stretches: list[list[Seed | Step]] = []
+    frames = track(recording.frames(JointLayout(())), "Reading", recording.frame_count)
+    for position, frame in enumerate(frames):
+        if frame.starts_window:
+            stretches.append([])
+        if seed := _seed(store, position, frame, unplaced.pop(frame_key(frame.name), ())):
+            stretches[-1].append(seed)
+        elif position % every == 0:
+            stretches[-1].append(Step(position, frame.name))
+    for click, *_ in unplaced.values():
+        raise ToolsegError(
+            f"{click.place}: {recording.path} has no frame '{click.frame}'; "
+            f"its frames have names from {stretches[0][0].name} to {frame.name}"
+        )
+    return stretches
+
+
+def _seed(store: LabelStore, position: int, frame: Frame, clicks: Sequence[Click]) -> Seed | None:
+    if frame.label is not None and not frame.model_labelled:
+        if clicks:
+            logger.warning(f"{clicks[0].place}: that frame has a label, which is used instead")
+        return Seed(position, frame.name, pixel_digest(frame.label))
+    if not clicks:
+        return None
+    height, width = frame.rgb.shape[:2]
+    for click in clicks:
+        if not (0 <= click.x < width and 0 <= click.y < height):
+            raise ToolsegError(
+                f"{click.place}: x {click.x:g}, y {click.y:g} is outside the {width}x{height} frame"
+            )
+    label = store.label(frame.name)
+    if label and label.rejected:
+        raise ToolsegError(f"{clicks[0].place}: that frame's label was rejected; click on another")
+    digest = file_digest(repr([(c.x, c.y, c.instrument) for c in clicks]).encode())
+    return Seed(position, frame.name, digest, clicks)
+
+
+def _gaps(stretch: list[Seed | Step], before: Seed) -> Iterator[Gap]:
+    steps: list[Step] = []
+    for item in stretch:
+        if isinstance(item, Step):
+            steps.append(item)
+        else:
+            yield Gap(before, steps, item)
+            before, steps = item, []
+    yield Gap(before, steps, before)
