@@ -60,6 +60,8 @@ setup(
             "psutil",
             "pytest>=7,<9",
         ],
+        "label": ["pycocotools>=2.0.8"],
+        "sam": ["transformers>=5.0"],
         "bench": ["openvino>=2025", "segmentation-models-pytorch>=0.5"],
         "dev": ["import-linter>=2.5", "mypy", "pytest-xdist", "ruff", "types-PyYAML"],
     },

@@ -32,6 +32,9 @@ def evaluate(
     device: options.Device = "auto",
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
+    model_labels: Annotated[
+        bool, Option("--model-labels", help="Also score against labels that a machine made.")
+    ] = False,
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
     overwrite: options.Overwrite = False,
@@ -43,11 +46,13 @@ def evaluate(
     from toolseg_ros.evaluation.results import Evaluation
     from toolseg_ros.evaluation.table import print_table
     from toolseg_ros.inference.segmenter import Segmenter
-    from toolseg_ros.recordings.opening import open_recording
+    from toolseg_ros.recordings.opening import open_recordings
     from toolseg_ros.recordings.recording import ReadOptions
 
-    read_options = ReadOptions(image_topic, labels, video_delay, side_by_side)
-    sources = [open_recording(path, read_options) for path in recordings]
+    read_options = ReadOptions(
+        image_topic, labels, video_delay, side_by_side, model_labels=model_labels
+    )
+    sources = open_recordings(recordings, read_options)
     inputs = [model] if model else []
     for source in sources:
         check_labelled(source)

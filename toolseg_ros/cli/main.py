@@ -8,6 +8,7 @@ from importlib import import_module
 
 import typer
 
+from toolseg_ros.cli.label import label
 from toolseg_ros.errors import ToolsegError
 
 COMMANDS = (
@@ -16,6 +17,7 @@ COMMANDS = (
     "train",
     "pretrain",
     "simulate",
+    "calibrate",
     "inspect",
     "doctor",
     "export",
@@ -30,6 +32,7 @@ app = typer.Typer(
 )
 for name in COMMANDS:
     app.command()(getattr(import_module(f"toolseg_ros.cli.{name}"), name))
+app.add_typer(label)
 
 
 def run(arguments: Sequence[str]) -> int:

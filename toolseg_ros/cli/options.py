@@ -13,6 +13,10 @@ RecordingPaths = Annotated[
 ]
 Model = Annotated[Path | None, Option(help="A model file.", show_default="the starter model")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N. auto takes CUDA where present.")]
+Calibration = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="From `toolseg calibrate`: use the arms' projection too."),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
 
 ImageTopic = Annotated[
@@ -31,3 +35,12 @@ VideoDelay = Annotated[
 SideBySide = Annotated[
     Literal["left", "right"] | None, Option(help="The half to take from side-by-side pictures.")
 ]
+
+
+def delay_of(calibration: Path | None, given: float | None) -> float | None:
+    """Return the video delay that the user gave, or else the one that a calibration measured."""
+    if calibration is None or given is not None:
+        return given
+    from toolseg_ros.robot import calibration as calibrations
+
+    return calibrations.Calibration.read(calibration).video_delay

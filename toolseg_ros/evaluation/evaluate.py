@@ -36,7 +36,7 @@ def evaluate_recording(
         follows = bool(scored) and scored[-1].number == index - 1 and not frame.starts_window
         scores = {name: scorers[name].score(mask, label, follows) for name, mask in masks.items()}
         worst.offer(frame, label, masks[CLEAN], scores[CLEAN])
-        scored.append(ScoredFrame(index, frame.name, scores))
+        scored.append(ScoredFrame(index, frame.name, scores, frame.model_labelled))
 
     with read_ahead(recording.frames(segmenter.layout)) as frames, write_behind() as queue:
         tracked = track(frames, recording.name, recording.frame_count)
@@ -49,16 +49,23 @@ def evaluate_recording(
                 queue(partial(score, index, frame, frame.label, masks))
     if not scored:
         raise ToolsegError(f"{recording.path} has no readable label that matches one of its frames")
-    return RecordingResult(recording.name, recording.path, scored, worst.frames)
+    left_out = recording.labels.left_out
+    return RecordingResult(recording.name, recording.path, scored, worst.frames, left_out)
 
 
 def check_labelled(recording: Recording) -> None:
     """Refuse a recording with no labels, without reading its frames."""
-    if not recording.label_count:
+    if recording.label_count:
+        return
+    if left_out := recording.labels.left_out:
         raise ToolsegError(
-            f"{recording.path} has no labels: add masks in ground_truth/, "
-            "or name a mask topic or folder with --labels"
+            f"{recording.path} has only model-labelled frames ({left_out}), which are left out of "
+            "scores: label some yourself, or pass --model-labels"
         )
+    raise ToolsegError(
+        f"{recording.path} has no labels: make some with `toolseg label select`, add masks in "
+        "ground_truth/, or name a mask topic or folder with --labels"
+    )
 
 
 def _bearing_on_labels(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:

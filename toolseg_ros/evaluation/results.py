@@ -19,6 +19,7 @@ class ScoredFrame(NamedTuple):
     number: int
     name: str
     scores: dict[str, FrameScore]
+    model_labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class RecordingResult:
     frames: list[ScoredFrame]
     worst: list[BadFrame]
     """Of the clean frames."""
+    model_labelled_left_out: int = 0
+
+    @property
+    def model_labelled_scored(self) -> int:
+        """How many of the frames were scored against a machine's label."""
+        return sum(frame.model_labelled for frame in self.frames)
 
     def summary(self, condition: str = CLEAN) -> Summary:
         """Summarise the frames under one condition."""
@@ -54,6 +61,26 @@ class Evaluation:
         """The recordings' names, or their paths where two have the same name."""
         names = [result.name for result in self.recordings]
         return [str(r.path) if names.count(r.name) > 1 else r.name for r in self.recordings]
+
+    @property
+    def model_labelled_left_out(self) -> int:
+        return sum(result.model_labelled_left_out for result in self.recordings)
+
+    @property
+    def model_labelled_scored(self) -> int:
+        return sum(result.model_labelled_scored for result in self.recordings)
+
+    @property
+    def label_note(self) -> str:
+        """What became of model-labelled frames, if there are any."""
+        if scored := self.model_labelled_scored:
+            return (
+                f"Model-labelled frames in these scores: {scored}. "
+                "They show agreement with a machine, not accuracy."
+            )
+        if left_out := self.model_labelled_left_out:
+            return f"Model-labelled frames left out: {left_out}. --model-labels scores them too."
+        return ""
 
     def summary(self, condition: str = CLEAN) -> Summary:
         """Summarise the frames of all recordings, pooled."""
@@ -82,4 +109,9 @@ class Evaluation:
 
     def _figures(self, part: "RecordingResult | Evaluation") -> dict[str, object]:
         under = {condition: asdict(part.summary(condition)) for condition in self.conditions[1:]}
-        return {**asdict(part.summary()), "under": under}
+        return {
+            **asdict(part.summary()),
+            "model_labelled_left_out": part.model_labelled_left_out,
+            "model_labelled_scored": part.model_labelled_scored,
+            "under": under,
+        }

@@ -66,3 +66,5 @@ def print_table(evaluation: Evaluation) -> None:
     console.width = max(console.width, _NARROWEST) if console.is_terminal else _UNLIMITED
     console.print(table, crop=False)
     console.print(fill(KEY, _NARROWEST), style="dim")
+    if evaluation.label_note:
+        console.print(evaluation.label_note)

@@ -27,6 +27,7 @@ class Assembly:
         self._recording = recording
         self._half = half
         self._shape: tuple[int, ...] | None = None
+        self._after_gap = False
         self._skipped: Counter[str] = Counter()
         self._first_fault: dict[str, str] = {}
 
@@ -43,12 +44,16 @@ class Assembly:
         self._skipped[kind] += 1
         self._first_fault.setdefault(kind, f"{name}: {fault}")
 
+    def pass_over(self) -> None:
+        """Note a frame that is not wanted: the next one starts a window."""
+        self._after_gap = True
+
     def frame(
         self, name: str, rgb: Rgb, joints: Joints, label: Mask | None, after_seam: bool = False
     ) -> Frame:
         """Take the chosen eye. A window starts at the first frame, a seam or a new size."""
-        starts_window = after_seam or rgb.shape != self._shape
-        self._shape = rgb.shape
+        starts_window = after_seam or self._after_gap or rgb.shape != self._shape
+        self._shape, self._after_gap = rgb.shape, False
         if self._half is not None:
             if label is not None and _shows_both_eyes(label, rgb):
                 label = take_half(label, self._half)
@@ -58,7 +63,7 @@ class Assembly:
 
     def finish(self) -> None:
         """Warn of what was skipped, and fail if that was everything."""
-        if self._shape is None:
+        if self._shape is None and not self._after_gap:
             cause = f" ({self._first_fault['image']})" if "image" in self._first_fault else ""
             raise ToolsegError(f"{self._recording} has no readable frame{cause}")
         for kind, count in self._skipped.items():

@@ -13,7 +13,7 @@ from toolseg_ros.recordings.bag_labels import find_labels
 from toolseg_ros.recordings.labels import TopicLabels
 from toolseg_ros.recordings.mask_folder import MaskFolder
 from toolseg_ros.recordings.mask_topic import MaskTopic, labelled_frames
-from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
 from toolseg_ros.recordings.stamp_names import StampNames
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import deserialise, find_image_topic, image_topics
@@ -33,8 +33,8 @@ class BagRecording(Recording):
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path, options)
-        self._bag = BagReader(path)
-        self.topics = self._bag.types
+        self.bag = BagReader(path)
+        self.topics = self.bag.types
         """The type of each topic that has messages."""
 
     @cached_property
@@ -55,14 +55,14 @@ class BagRecording(Recording):
     @cached_property
     def rate(self) -> float | None:
         stats, assembly = StreamStats(), Assembly(str(self.path), None)
-        for message in islice(self._bag.messages([self.camera]), 30):
+        for message in islice(self.bag.messages([self.camera]), 30):
             if msg := assembly.attempt("image", self.camera, partial(deserialise, message)):
                 stats.add(stamp_ns(msg.header), message.arrival_ns)
         return stats.rate
 
     @property
     def frame_count(self) -> int:
-        return self._bag.counts[self.camera]
+        return self.bag.counts[self.camera]
 
     @property
     def store_place(self) -> StorePlace:
@@ -74,23 +74,23 @@ class BagRecording(Recording):
 
     @property
     def layout(self) -> JointLayout:
-        return topic_layout(self._bag)
+        return topic_layout(self.bag)
 
     def has_topic(self, name: str) -> bool:
         return find_image_topic(self.topics, name) is not None
 
     def files(self) -> list[Path]:
-        return [*self._bag.parts, *self.labels.files()]
+        return [*self.bag.parts, *self.labels.files()]
 
-    def frames(self, layout: JointLayout) -> Iterator[Frame]:
-        return self._read(layout, None)
+    def frames(self, layout: JointLayout, only: Wanted | None = None) -> Iterator[Frame]:
+        return self._read(layout, None, only)
 
     def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
         try:
             self.camera  # noqa: B018
         except ToolsegError:
             # With no camera to choose, the topics are still worth seeing.
-            for _ in arrivals(self._bag, None, Assembly(str(self.path), None), survey):
+            for _ in arrivals(self.bag, None, Assembly(str(self.path), None), survey):
                 pass
         else:
             yield from self._read(self.layout, survey)
@@ -104,30 +104,35 @@ class BagRecording(Recording):
         }
         for typed in filter(None, (self.options.image_topic, self.options.labels)):
             topics.add(find_image_topic(self.topics, typed) or "")
-        return self._bag.messages(topics & self.topics.keys())
+        return self.bag.messages(topics & self.topics.keys())
 
     def _own_labels(self) -> MaskFolder | TopicLabels:
-        found = find_labels(
-            self.path, self._bag, self.camera, self.options.labels, self.store_place
-        )
+        found = find_labels(self.path, self.bag, self.camera, self.options.labels, self.store_place)
         if isinstance(found, MaskFolder):
             return found
-        frames = partial(labelled_frames, self._bag, found, self.camera)
-        return TopicLabels(found, self._bag.counts[found], frames)
+        frames = partial(labelled_frames, self.bag, found, self.camera)
+        return TopicLabels(found, self.bag.counts[found], frames)
 
-    def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:
+    def _read(
+        self, layout: JointLayout, survey: Survey | None, only: Wanted | None = None
+    ) -> Iterator[Frame]:
         aligner = Aligner(layout, self.options.video_delay or 0.0)
         labels, names = self.labels, StampNames()
         assembly = Assembly(str(self.path), self.options.side_by_side, labels)
         with tempfile.TemporaryFile() as spool:
-            topic = labels.topic and MaskTopic(self._bag, labels.topic.name, self.camera, spool)
+            source = labels.topic
+            topic = MaskTopic(self.bag, source.name, self.camera, spool) if source else None
             read_label = partial(labels.read, topic=topic.read if topic else None)
-            for message, msg in arrivals(self._bag, self.camera, assembly, survey):
+            for message, msg in arrivals(self.bag, self.camera, assembly, survey):
                 if message.topic != self.camera:
                     aligner.add_joints(message.topic, msg, message.arrival_ns)
                     continue
                 stamp = stamp_ns(msg.header)
                 name = names.name(stamp)
+                if only and not only(name):
+                    aligner.align(stamp, message.arrival_ns)  # It keeps the camera's clock.
+                    assembly.pass_over()
+                    continue
                 label = assembly.attempt("label", name, partial(read_label, name))
                 rgb = assembly.attempt("image", name, partial(decode_image, msg))
                 if rgb is not None:
@@ -138,6 +143,6 @@ class BagRecording(Recording):
                         survey.add_conditions(aligner)
                     yield frame
             assembly.finish()
-            if topic:
+            if topic and not only:
                 topic.report_strays()
             labels.counted.only(names.given())

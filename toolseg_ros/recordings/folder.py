@@ -12,7 +12,7 @@ from toolseg_ros.recordings.joint_table import JointTable
 from toolseg_ros.recordings.joints_csv import read_joints_csv
 from toolseg_ros.recordings.listing import entries, images_by_frame, some
 from toolseg_ros.recordings.mask_folder import MaskFolder, inside
-from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
 from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.images import decode_file
@@ -52,12 +52,15 @@ class FolderRecording(Recording):
         files = [*self._images.values(), *self.labels.files()]
         return [*files, self._joint_file] if self._joint_file else files
 
-    def frames(self, layout: JointLayout) -> Iterator[Frame]:
+    def frames(self, layout: JointLayout, only: Wanted | None = None) -> Iterator[Frame]:
         if not self._images:
             raise ToolsegError(f"{self.path} holds no images")
         table = self.joint_table
         assembly = Assembly(str(self.path), self.options.side_by_side, self.labels)
         for path in self._images.values():
+            if only and not only(path.stem):
+                assembly.pass_over()
+                continue
             rgb = assembly.attempt("image", path.name, partial(_read_image, path))
             if rgb is not None:
                 label = assembly.attempt("label", path.stem, partial(self.labels.read, path.stem))

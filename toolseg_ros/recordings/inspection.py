@@ -76,4 +76,6 @@ def _labels(recording: Recording, frames: int, labelled: int, with_instrument: i
             f"{labelled} of {frames} frames ({labelled / frames:.0%}), "
             f"{with_instrument} with an instrument"
         )
-    return [coverage, f"from {recording.label_source}"]
+    lines = [coverage, f"from {' and '.join(recording.labels.sources)}"]
+    left_out = recording.labels.left_out
+    return [*lines, f"and {left_out} model-labelled"] if left_out else lines

@@ -55,7 +55,7 @@ class Labels:
     def sources(self) -> list[str]:
         """The recording's own topic or folder, and then its store."""
         own = self.topic.name if self.topic else self.folder.source
-        return list(filter(None, [own, self.store and str(self.store.path.parent)]))
+        return list(filter(None, [own, self._stored.source]))
 
     @cached_property
     def own(self) -> dict[str, Label]:
@@ -69,8 +69,7 @@ class Labels:
         """Each frame's label, by `frame_key`, whether or not it counts."""
         if self.store is None:
             return self.own
-        stored = MaskFolder(images_by_frame(self.store.path.parent))
-        paths = (stored.only(self.frames()) if self.frames else stored).paths
+        paths = self._stored.paths
         found = {
             key: prevailing(self.store, key, self.own.get(key), paths.get(key))
             for key in {**self.own, **paths}
@@ -99,8 +98,13 @@ class Labels:
 
     def read(self, name: str, topic: Callable[[str], Mask | None] | None = None) -> Mask | None:
         """Decode the label of the frame `name`, if it has one that counts."""
-        on_topic = topic(name) if topic else None
+        on_topic = topic(name) if topic else None  # Even if unused, or it would seem a stray.
         return on_topic if topic and self.takes_topic(name) else self.counted.read(name)
+
+    @cached_property
+    def _stored(self) -> MaskFolder:
+        stored = MaskFolder(images_by_frame(self.store.path.parent) if self.store else {})
+        return stored.only(self.frames()) if stored and self.frames else stored
 
     @cached_property
     def _in_folder(self) -> dict[str, Label]:

@@ -48,11 +48,12 @@ class Entry(BaseModel):
     method: str = ""
     flag: str = ""
     rejected: bool = False
+    recipe: str = ""
     file: str = ""
     pixels: str = ""
 
     def label(self, path: Path | None = None) -> Label:
-        return Label(self.origin, self.method, self.flag, self.rejected, path)
+        return Label(self.origin, self.method, self.flag, self.rejected, path, self.recipe)
 
 
 class Manifest:

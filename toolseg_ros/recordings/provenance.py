@@ -39,6 +39,14 @@ class Origin(str, Enum):
         return self in (Origin.MODEL, Origin.CHROMA, Origin.DRAFT)
 
 
+_IN_WORDS = {
+    Origin.PERSON: "by a person",
+    Origin.SIMULATED: "simulated",
+    Origin.UNKNOWN: "of unknown origin",
+    Origin.DRAFT: "in draft",
+}
+
+
 @dataclass(frozen=True)
 class Label:
     """What is known of one frame's label, short of its pixels."""
@@ -47,20 +55,21 @@ class Label:
     method: str = ""
     """How it was made, such as `sam2` or `cvat`."""
     flag: str = ""
-    """Why a person should look at it, if there is a reason."""
+    """Why a machine doubts it. It stays until a person accepts or corrects the label."""
     rejected: bool = False
     path: Path | None = None
     """None for a label on a topic."""
+    recipe: str = ""
+    """A digest of what a machine made it from, by which a run resumes."""
 
     @property
     def usable(self) -> bool:
-        """False for a rejected label and for a draft, which count for nothing."""
-        return not self.rejected and self.origin is not Origin.DRAFT
+        """False for a draft, and for a rejected or a flagged label: those count for nothing."""
+        return not (self.rejected or self.flag or self.origin is Origin.DRAFT)
 
     def __str__(self) -> str:
-        made = self.origin.value
-        if self.origin in (Origin.MODEL, Origin.CHROMA):
-            made = f"model-labelled ({self.method or made})"
+        by_machine = f"model-labelled ({self.method or self.origin.value})"
+        made = _IN_WORDS.get(self.origin, by_machine)
         return made + ", rejected" * self.rejected
 
 

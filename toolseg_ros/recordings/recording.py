@@ -16,6 +16,9 @@ from toolseg_ros.stream.layout import JointLayout
 
 Eye: TypeAlias = Literal["left", "right"]
 
+Wanted: TypeAlias = Callable[[str], bool]
+"""Asked once for each frame's name, in order."""
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -107,8 +110,11 @@ class Recording(ABC):
         """List every file that `frames` reads, labels included."""
 
     @abstractmethod
-    def frames(self, layout: JointLayout) -> Iterator[Frame]:
-        """Yield the frames in order, with joints in `layout` and NaN for what is absent."""
+    def frames(self, layout: JointLayout, only: Wanted | None = None) -> Iterator[Frame]:
+        """Yield the frames in order, with joints in `layout` and NaN for what is absent.
+
+        Those that `only` turns down are passed over, as cheaply as the format allows.
+        """
 
     def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
         """Yield the frames, which may be none, while showing `survey` every timed stream."""

@@ -10,7 +10,7 @@ from toolseg_ros.arrays import Rgb
 from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.listing import entries, is_recording
 from toolseg_ros.recordings.mask_folder import MaskFolder, named_after
-from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
 from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.recordings.survey import StreamStats, Survey
 from toolseg_ros.recordings.video_file import VideoFile
@@ -33,7 +33,8 @@ class _Picture(NamedTuple):
     arrival_ns: int
     stamp_ns: int
     name: str
-    rgb: Rgb
+    rgb: Rgb | None
+    """None for one that is not wanted."""
 
 
 class VideoRecording(Recording):
@@ -67,8 +68,8 @@ class VideoRecording(Recording):
     def files(self) -> list[Path]:
         return [*(video.path for video in self._videos), *self.labels.files()]
 
-    def frames(self, layout: JointLayout) -> Iterator[Frame]:
-        return self._read(layout, None)
+    def frames(self, layout: JointLayout, only: Wanted | None = None) -> Iterator[Frame]:
+        return self._read(layout, None, only)
 
     def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
         return self._read(self.layout, survey)
@@ -94,16 +95,21 @@ class VideoRecording(Recording):
     def _joints(self, assembly: Assembly, survey: Survey | None) -> Iterator[JointMessage]:
         return iter(())
 
-    def _read(self, layout: JointLayout, survey: Survey | None) -> Iterator[Frame]:
+    def _read(
+        self, layout: JointLayout, survey: Survey | None, only: Wanted | None = None
+    ) -> Iterator[Frame]:
         aligner = Aligner(layout, self.options.video_delay or 0.0)
         assembly = Assembly(str(self.path), self.options.side_by_side, self.labels)
         streams: list[Iterator[JointMessage | _Picture]]
-        streams = [self._joints(assembly, survey), self._pictures(assembly)]
+        streams = [self._joints(assembly, survey), self._pictures(assembly, only)]
         for item in merge(*streams, key=lambda item: item.arrival_ns):
             if isinstance(item, JointMessage):
                 aligner.add_joints(item.topic, item.msg, item.arrival_ns)
                 continue
             joints, after_seam = aligner.align(item.stamp_ns, item.arrival_ns)
+            if item.rgb is None:
+                assembly.pass_over()
+                continue
             if survey:
                 stream = survey.streams.setdefault(self.camera, StreamStats("video"))
                 stream.add(item.stamp_ns, item.arrival_ns)
@@ -113,11 +119,13 @@ class VideoRecording(Recording):
             yield assembly.frame(item.name, item.rgb, joints, label, after_seam)
         assembly.finish()
 
-    def _pictures(self, assembly: Assembly) -> Iterator[_Picture]:
+    def _pictures(self, assembly: Assembly, only: Wanted | None) -> Iterator[_Picture]:
         first, arrival = 0, 0
         for video in self._videos:
             times = self._times(video)
-            for number, rgb in video.pictures(partial(assembly.skip, "image", video.path.name)):
+            wanted = {n for n in range(len(video)) if only(str(first + n))} if only else None
+            on_damage = partial(assembly.skip, "image", video.path.name)
+            for number, rgb in video.pictures(on_damage, wanted):
                 stamp, arrival = times.get(number) or (
                     0,
                     arrival + round(SECOND / (video.rate or 30)),

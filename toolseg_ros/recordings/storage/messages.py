@@ -17,7 +17,7 @@ DECODED_TYPES = (*IMAGE_TYPES, JOINT_STATE)
 
 @cache
 def _typestore() -> Typestore:
-    # These three types are the same in every ROS 2 distribution.
+    # These types are the same in every ROS 2 distribution.
     return get_typestore(Stores.ROS2_HUMBLE)
 
 
@@ -40,8 +40,8 @@ def deserialise(message: BagMessage) -> Message:
 
 
 def ros1_to_cdr(data: bytes, type_name: str) -> bytes:
-    """Convert an image or a joint state. Other types, and malformed messages, come out empty."""
-    if type_name not in DECODED_TYPES:
+    """Convert an image, a joint state or a CameraInfo. All else, or a malformed one, is empty."""
+    if type_name not in (*DECODED_TYPES, "sensor_msgs/msg/CameraInfo"):
         return b""
     try:
         return bytes(_typestore().ros1_to_cdr(data, type_name))

@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from pycocotools.coco import COCO
+from support.bags import save_image
+from support.label_files import assert_labels, box, labels_of, load, snapshot, write_coco
+
+from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.recordings.provenance import Origin
+
+RING = box(0, 0) & ~box(15, 20, 30, 30)
+
+
+@pytest.fixture
+def label(clip, toolseg):
+    return lambda command, *arguments: toolseg("label", command, clip, *arguments)
+
+
+@pytest.mark.parametrize("out", ["out", "out.zip"])
+@pytest.mark.parametrize("kind", ["png", "cvat", "coco"])
+def test_an_export_comes_back_the_same_without_a_machines_labels(clip, label, kind, out):
+    save_image(clip / "ground_truth/frame0.png", RING.repeat(2, 0).repeat(2, 1))
+    store = LabelStore(clip)
+    store.put("frame1", box() * 0, Origin.PERSON)
+    store.put("frame2", box(), Origin.MODEL)
+    assert label("export", "--out", out, "--format", kind).out == f"Wrote 2 frames to {out}\n"
+    label("import", out, "--labels", "copy", "--empty")
+    assert_labels(clip, {"frame0": RING, "frame1": box() * 0}, labels="copy")
+
+    label("export", "--out", f"all_{out}", "--format", kind, "--model-labels")
+    before = snapshot()
+    assert "1 frame (frame2): unchanged from the model's" in label("import", f"all_{out}").out
+    assert snapshot() == before
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_exports_are_laid_out_as_their_tools_expect(clip, label):
+    LabelStore(clip).put("frame3", RING, Origin.PERSON)
+    label("export", "--out", "coco", "--format", "coco")
+    document = COCO("coco/annotations/instances_default.json")
+    (shape,), (image,) = document.anns.values(), document.imgs.values()
+    np.testing.assert_array_equal(document.annToMask(shape) * 255, RING)
+    assert (shape["area"], shape["bbox"]) == (45 * 40 - 150, [0, 0, 45, 40])
+    picture = load(clip / "images/frame3.png")
+    np.testing.assert_array_equal(load(f"coco/images/default/{image['file_name']}"), picture)
+
+    label("export", "--out", "cvat", "--format", "cvat")
+    assert Path("cvat/ImageSets/Segmentation/default.txt").read_text() == "frame3\n"
+    name, colour, _, _ = Path("cvat/labelmap.txt").read_text().splitlines()[-1].split(":")
+    drawn = (load("cvat/SegmentationClass/frame3.png") == np.int_(colour.split(","))).all(2)
+    assert name == "instrument" and np.array_equal(drawn, RING > 0)
+    assert np.array_equal(load("cvat/SegmentationObject/frame3.png").any(2), RING > 0)
+
+
+def test_a_draft_is_a_label_once_it_is_edited_or_checked(clip, label, tiny_model):
+    label("select", "--out", "todo", "-n", 3, "--model", tiny_model)
+    edited, saved, unopened = sorted(Path("todo/masks").iterdir())
+    assert labels_of(clip, model_labels=True) == labels_of("todo", model_labels=True) == {}
+    drafts = {path.stem: load(path) for path in (saved, unopened)}
+    save_image(edited, box())
+    save_image(saved, np.dstack([load(saved)] * 3))
+    assert f"2 frames ({saved.stem}, {unopened.stem}): unchanged" in label("import", "todo").out
+    assert_labels(clip, {edited.stem: box()}, model_labels=True)
+    label("import", "todo", "--checked")
+    assert_labels(clip, {edited.stem: box(), **drafts})
+
+
+def test_a_draft_is_still_known_after_a_trip_through_polygons(clip, label):
+    draft = cv2.circle(box() * 0, (30, 24), 15, 255, -1) & ~box(28, 22, 33, 27)
+    (outline,), _ = cv2.findContours(draft, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    store = LabelStore(clip)
+    for name, mask in (("frame0", draft), ("frame1", draft), ("frame2", draft * 0)):
+        store.put_draft(name, mask)
+    shapes = {
+        "frame0.png": [{"segmentation": [outline.ravel().tolist()]}],
+        "frame1.png": [{"segmentation": [(outline + 4).ravel().tolist()]}],
+        "frame2.png": [],
+        "frame3.png": [],
+    }
+    write_coco("a.json", shapes)
+    label("import", "a.json")
+    assert list(labels_of(clip)) == ["frame1"]
+    label("import", "a.json", "--checked")
+    assert list(labels_of(clip)) == ["frame0", "frame1", "frame2"]
+
+
+def test_an_export_that_cannot_be_made_leaves_nothing(clip, label):
+    assert "no labels to export" in label("export", "--out", "new/out").err
+    LabelStore(clip).put("frame0", box(), Origin.MODEL)
+    before = snapshot()
+    assert "--model-labels" in label("export", "--out", "new/out").err
+    assert "not empty" in label("export", "--out", clip, "--model-labels").err
+    assert "for the labels themselves" in label("export", "--out", "clip_labels/out").err
+    assert snapshot() == before

@@ -1,0 +1,62 @@
+"""A small recording, and its labels as other tools write them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from support.bags import read_frames, save_image
+
+SHAPE = (48, 64)
+
+
+def box(left=5, top=10, right=45, bottom=40):
+    mask = np.zeros(SHAPE, np.uint8)
+    mask[top:bottom, left:right] = 255
+    return mask
+
+
+def load(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def labels_of(recording, **options):
+    """Map each labelled frame to its mask, as training and evaluation would get it."""
+    return {f.name: f.label for f in read_frames(recording, **options) if f.label is not None}
+
+
+def assert_labels(recording, expected, **options):
+    found = labels_of(recording, **options)
+    assert found.keys() == expected.keys()
+    for name, mask in expected.items():
+        np.testing.assert_array_equal(found[name], mask, name)
+
+
+def snapshot(folder="."):
+    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+def write_cvat(folder, label_map, masks, unannotated=()):
+    for name, pixels in masks.items():
+        save_image(Path(folder, "SegmentationClass", f"{name}.png"), pixels)
+    Path(folder, "ImageSets/Segmentation").mkdir(parents=True)
+    listed = "\r\n".join([*masks, *unannotated])
+    Path(folder, "ImageSets/Segmentation/default.txt").write_text(listed)
+    Path(folder, "labelmap.txt").write_text(label_map)
+
+
+def write_coco(path, shapes, classes=("tool",)):
+    """`shapes` maps a file's name to its annotations, less their ids."""
+    images = [
+        {"id": number, "file_name": name, "height": SHAPE[0], "width": SHAPE[1]}
+        for number, name in enumerate(shapes)
+    ]
+    annotations = [
+        {"image_id": number, "category_id": 1, "iscrowd": 0, **shape}
+        for number, own in enumerate(shapes.values())
+        for shape in own
+    ]
+    categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
+    document = {"images": images, "annotations": annotations, "categories": categories}
+    Path(path).write_text(json.dumps(document), "utf-8-sig")

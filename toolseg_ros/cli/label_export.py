@@ -1,0 +1,34 @@
+"""`toolseg label export`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from toolseg_ros.cli import label_options, options
+
+
+def export(
+    recording: options.RecordingPath,
+    out: label_options.Out,
+    format_name: label_options.Format = "png",
+    model_labels: Annotated[
+        bool, Option("--model-labels", help="Also export a machine's labels, and drafts.")
+    ] = False,
+    image_topic: options.ImageTopic = None,
+    labels: options.Labels = None,
+    side_by_side: options.SideBySide = None,
+) -> None:
+    """Write the labelled frames and their masks for another tool."""
+    from toolseg_ros.evaluation.destinations import claimed
+    from toolseg_ros.labelling.exporting import export_labels
+    from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.recordings.recording import ReadOptions
+
+    reading = ReadOptions(image_topic, labels, side_by_side=side_by_side)
+    store = LabelStore(recording, reading, writing=False)
+    store.check_apart(out)
+    with claimed(out) as draft:
+        written = export_labels(store, draft, format_name, model_labels)
+    by_machine = sum(label.origin.machine_made for label in written)
+    note = f", {by_machine} of them model-labelled" if by_machine else ""
+    print(f"Wrote {label_options.frames(len(written))} to {out}{note}")

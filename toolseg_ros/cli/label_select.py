@@ -1,0 +1,41 @@
+"""`toolseg label select`."""
+
+import shlex
+from typing import Annotated
+
+from typer import Option
+
+from toolseg_ros.cli import label_options, options
+from toolseg_ros.cli.label_options import frames, same_view
+
+
+def select(
+    recording: options.RecordingPath,
+    out: label_options.Out,
+    count: Annotated[int, Option("--count", "-n", min=1, max=500, help="How many frames.")] = 10,
+    format_name: label_options.Format = "png",
+    model: options.Model = None,
+    device: options.Device = "auto",
+    image_topic: options.ImageTopic = None,
+    labels: options.StoreFolder = None,
+    video_delay: options.VideoDelay = None,
+    side_by_side: options.SideBySide = None,
+) -> None:
+    """Write the frames most worth labelling, with the model's masks as drafts."""
+    from toolseg_ros.evaluation.destinations import claimed
+    from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.labelling.formats.choice import write_export
+    from toolseg_ros.labelling.selection import select_frames
+    from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.recordings.recording import ReadOptions
+
+    store = LabelStore(recording, ReadOptions(image_topic, labels, video_delay, side_by_side))
+    store.check_apart(out)
+    with claimed(out) as draft:
+        chosen = select_frames(store, Segmenter.load(model, device), count)
+        written = write_export(draft, format_name, chosen)
+    in_place = format_name == "png" and out.is_dir()
+    view = same_view(image_topic, labels, side_by_side)
+    words = ["toolseg", "label", "import", str(recording), str(out) if in_place else "YOURS.zip"]
+    print(f"Wrote {frames(len(written))} to {out}, with the model's masks as drafts.")
+    print(f"Correct {out / 'masks' if in_place else 'them'}, then: {shlex.join([*words, *view])}")

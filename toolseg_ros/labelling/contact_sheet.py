@@ -1,0 +1,90 @@
+"""Labels drawn over their frames, many to a page or to a picture."""
+
+import io
+import shlex
+from base64 import b64encode
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image, ImageDraw, ImageFont
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.evaluation.metrics import at_size_of
+from toolseg_ros.labelling.formats.exchange import Outgoing
+from toolseg_ros.recordings.provenance import Label
+from toolseg_ros.stream.overlay import draw_overlay
+
+SUFFIXES = (".html", ".png", ".jpg")
+
+_FIRST_LINE = b"<!DOCTYPE html><!-- toolseg contact sheet -->"
+_SIDE, _LINE, _GAP = 384, 18, 8  # Pixels.
+
+
+class _Tile(NamedTuple):
+    name: str
+    label: Label
+    jpeg: bytes
+
+
+def write_sheet(path: Path, frames: Iterable[Outgoing], title: str, command: list[str]) -> int:
+    """Write a sheet with the flagged frames first, and count them all.
+
+    On a page, ticking a frame adds a verdict to `command`.
+    """
+    tiles = sorted(map(_tile, frames), key=lambda tile: not tile.label.flag or tile.label.rejected)
+    if not tiles:
+        raise ToolsegError(f"{title} has no readable label for any frame")
+    if path.suffix.lower() == ".html":
+        path.write_text(_page(tiles, title, command), "utf-8", errors="replace")
+    else:
+        _picture(tiles).save(path, quality=90, compress_level=1)
+    return len(tiles)
+
+
+def is_sheet(path: Path) -> bool:
+    """Tell whether the file is a page that `write_sheet` wrote, which holds nobody's work."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_FIRST_LINE)) == _FIRST_LINE
+
+
+def _tile(frame: Outgoing) -> _Tile:
+    scale = _SIDE / max(frame.mask.shape)
+    size = [max(round(side * scale), 1) for side in frame.mask.shape[::-1]]
+    picture = np.asarray(cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+    overlay = draw_overlay(picture, at_size_of(picture, frame.mask))
+    jpeg = cv2.imencode(".jpg", overlay[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+    return _Tile(frame.name, frame.label, jpeg)
+
+
+def _page(tiles: list[_Tile], title: str, command: list[str]) -> str:
+    loader = PackageLoader("toolseg_ros.labelling")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.filters["base64"] = lambda data: b64encode(data).decode()
+    environment.filters["shell"] = shlex.quote
+    template = environment.get_template("sheet.html")
+    return _FIRST_LINE.decode() + template.render(
+        tiles=tiles, title=title, command=shlex.join(command)
+    )
+
+
+def _picture(tiles: list[_Tile]) -> Image.Image:
+    images = [Image.open(io.BytesIO(tile.jpeg)) for tile in tiles]
+    columns = int(np.ceil(np.sqrt(len(tiles))))
+    width, height = _SIDE + _GAP, max(image.height for image in images) + 2 * _LINE + _GAP
+    sheet = Image.new("RGB", (columns * width, -(-len(tiles) // columns) * height))
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(_LINE - 4)
+    for place, (tile, image) in enumerate(zip(tiles, images, strict=True)):
+        left, top = place % columns * width, place // columns * height
+        sheet.paste(image, (left, top))
+        note = ": ".join(filter(None, (str(tile.label), tile.label.flag)))
+        colour = "tomato" if tile.label.rejected else "gold" if tile.label.flag else "white"
+        pen.rectangle((left, top + image.height, left + width, top + height - 1), "black")
+        pen.multiline_text((left + 2, top + image.height), f"{tile.name}\n{note}", colour, font)
+        image.close()
+    return sheet
