@@ -46,7 +46,7 @@ class Calibration:
     @classmethod
     def read(cls, path: Path | str) -> "Calibration":
         """Load a file that `toolseg calibrate` wrote."""
-        found = Contents.read(Path(path).expanduser())
+        found = Contents.read(Path(path))
         return cls(found.camera.lens, found.arms, found.ecm, found.video_delay)
 
     def write(self, path: Path | str) -> None:
@@ -83,7 +83,8 @@ class Calibration:
             own = values[index * count : (index + 1) * count] + arm.joint_offsets
             if np.isfinite(own[:-1]).all():
                 own[-1] = np.fmax(own[-1], 0)  # A firm grip reads as a negative angle.
-                posed[name] = Skeleton.posed(_CHAINS[arm.kind], view @ np.array(arm.base), own)
+                base = view @ np.array(arm.base)
+                posed[name] = Skeleton.posed(_CHAINS[arm.kind], base, own, arm.jaw_length)
         return posed
 
     def _view(self, ecm_joints: ArrayLike) -> Pose | None:

@@ -19,6 +19,7 @@ from pydantic import (
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.robot.camera import Camera
+from toolseg_ros.robot.instrument import JAW_LENGTH
 from toolseg_ros.robot.kinematics import Pose
 from toolseg_ros.robot.lens import DistortionModel, Lens
 from toolseg_ros.validation import describe
@@ -102,6 +103,7 @@ class PlacedArm(_Section):
     base: Rows
     joint_offsets: Annotated[tuple[float, ...], Field(min_length=7, max_length=7)] = (0.0,) * 7
     """Added to the measured joints and jaw."""
+    jaw_length: Annotated[float, Field(ge=0, le=0.1)] = JAW_LENGTH
     iou: float | None = None
     """The median, in percent."""
     uncertainty_mm: float | None = None
@@ -118,7 +120,10 @@ class Contents(_Section):
     @classmethod
     def read(cls, path: Path) -> "Contents":
         """Load and check a file."""
-        document = read_yaml(path, "a calibration")
+        try:
+            document = yaml.safe_load(read_small(path, "a calibration"))
+        except yaml.YAMLError as error:
+            raise ToolsegError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
         if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
             raise ToolsegError(f"{path} is not a calibration that `toolseg calibrate` wrote")
         if (version := document.pop("format_version", None)) != VERSION:
@@ -139,13 +144,15 @@ class Contents(_Section):
         path.write_text(text, encoding="utf-8")
 
 
-def read_yaml(path: Path, what: str) -> object:
-    """Parse a small YAML file, which errors call `what`."""
+def read_small(path: Path, what: str) -> str:
+    """Return the text of a small file, which errors call `what`."""
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise ToolsegError(f"{path} is too large to be {what}")
-        return yaml.safe_load(path.read_bytes())
+        with path.expanduser().open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(_LARGEST_FILE + 1)
     except OSError as error:
         raise ToolsegError(f"cannot read {what} from {path}: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        raise ToolsegError(f"{path} is not {what}: {' '.join(str(error).split())}") from error
+    if len(text) > _LARGEST_FILE:
+        raise ToolsegError(f"{path} is too large to be {what}")
+    if "\0" in text:
+        raise ToolsegError(f"{path} is not {what}: it is not UTF-8 text")
+    return text

@@ -11,7 +11,7 @@ from toolseg_ros.arrays import Mask
 from toolseg_ros.robot.camera import NEAR, Camera
 from toolseg_ros.robot.kinematics import Chain, Doubles, Pose
 
-SHAFT_RADIUS = 0.0042
+SHAFT_RADIUS, WRIST_RADIUS, JAW_RADIUS = 0.0042, 0.0032, 0.0013
 SHAFT_LENGTH = 0.5
 JAW_LENGTH = 0.010
 JAW_LIMIT = 1.396
@@ -19,13 +19,12 @@ JAW_LIMIT = 1.396
 SUBPIXEL_BITS = 4
 """The `shift` that OpenCV's drawing functions need for points from `fixed_point`."""
 
-_WRIST_RADIUS, _JAW_RADIUS = 0.0032, 0.0013
 _WRIST_AXES = np.array([[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 _JAW_AXES = np.array([[-1, 0, 0, 0], [0, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 _HALF_TURN = np.diag([-1, -1, 1, 1])
 _ANGLES = np.linspace(0, 2 * math.pi, 24, endpoint=False)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros_like(_ANGLES)], axis=1)
-_ROD_RIMS = np.multiply.outer([_WRIST_RADIUS, _JAW_RADIUS, _JAW_RADIUS], _CIRCLE)[:, None]
+_ROD_RIMS = np.multiply.outer([WRIST_RADIUS, JAW_RADIUS, JAW_RADIUS], _CIRCLE)[:, None]
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,12 @@ class Skeleton:
     """
 
     links: Doubles
+    jaw_length: float = JAW_LENGTH
 
     @classmethod
-    def posed(cls, chain: Chain, base: Pose, joints: ArrayLike) -> "Skeleton":
+    def posed(
+        cls, chain: Chain, base: Pose, joints: ArrayLike, jaw_length: float = JAW_LENGTH
+    ) -> "Skeleton":
         """Pose a PSM from its six joints and jaw. `base` is its base in the camera frame."""
         values = np.asarray(joints)
         shaft, wrist, grip = chain.frames(values[:6])[3:]
@@ -47,12 +49,12 @@ class Skeleton:
         opening = np.array([[c, 0, s, 0], [0, 1, 0, 0], [-s, 0, c, 0], [0, 0, 0, 1]])
         grip = grip @ _JAW_AXES
         links = [shaft, wrist @ _WRIST_AXES, grip @ opening, grip @ _HALF_TURN @ opening]
-        return cls(base @ np.array(links))
+        return cls(base @ np.array(links), jaw_length)
 
     @property
     def jaw_tips(self) -> Doubles:
         """The end of each jaw, (2, 3)."""
-        return self.links[2:, :3, 3] + JAW_LENGTH * self.links[2:, :3, 2]
+        return self.links[2:, :3, 3] + self.jaw_length * self.links[2:, :3, 2]
 
     @property
     def tip(self) -> Doubles:
@@ -63,7 +65,7 @@ class Skeleton:
         """Return the skeleton for a parallel camera at `place`, such as the other eye."""
         links = self.links.copy()
         links[:, :3, 3] -= place
-        return Skeleton(links)
+        return Skeleton(links, self.jaw_length)
 
     def shaft_outline(self, camera: Camera, start: float = 0.0) -> Doubles:
         """Return the shaft's edges (4, 3), from `start` metres behind the wrist to out of view.

@@ -59,6 +59,20 @@ class Chain:
             poses.append(poses[-1] @ joint.pose(value))
         return poses[1:]
 
+    def many_frames(self, values: Doubles) -> list[Pose]:
+        """Return what `frames` does for values (..., joints): slower for one, quicker for many."""
+        poses = [np.eye(4)]
+        for joint, value in zip(self.joints, np.moveaxis(values, -1, 0), strict=True):
+            step = np.tile(np.eye(4), (*value.shape, 1, 1))
+            if joint.prismatic:
+                step[..., 2, 3] = value
+            else:
+                step[..., 0, 0] = step[..., 1, 1] = np.cos(value)
+                step[..., 1, 0] = np.sin(value)
+                step[..., 0, 1] = -step[..., 1, 0]
+            poses.append(poses[-1] @ joint.pose(0) @ step)
+        return poses[1:]
+
     def reach(self, points: Doubles) -> Doubles:
         """Return the yaw, pitch and insertion that put the shaft's end on points (..., 3)."""
         distance = np.linalg.norm(points, axis=-1)

@@ -1,0 +1,1 @@
+"""Finding where the arms stand, from masks and joint values alone."""

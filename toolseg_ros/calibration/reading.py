@@ -1,0 +1,144 @@
+"""One pass over a recording, which keeps a few hundred masks however long it is."""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from toolseg_ros.arrays import Mask, Size
+from toolseg_ros.calibration.samples import LAGS, NOMINAL_RATE, Sample, Samples, within
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.progress import track
+from toolseg_ros.recordings.bag import BagRecording
+from toolseg_ros.recordings.mask_only import has_only_masks, mask_frames
+from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.robot.lens import Lens
+from toolseg_ros.stream.bars import BLACK
+from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.stream.stamps import SECOND
+
+MOST_READ = 3600
+"""The frames with a mask and joints after which reading stops, unless an end is given."""
+
+_MOST_KEPT, _MOST_FITTED = 360, 80
+_STRETCHES = 15  # Every third is held out, since a frame next to a fitted one proves little.
+_LONGEST_SIDE = 640
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The frames from `first` up to `stop`, and which of those with a mask are fitted."""
+
+    first: int = 0
+    stop: int | None = None
+    every: int | None = None
+
+
+def read_samples(
+    recording: Recording,
+    segmenter: Segmenter | None,
+    selection: Selection,
+    timed: bool,
+    lens_at: Callable[[Size], Lens],
+) -> Samples:
+    """Take masks from the labels or from `segmenter`. `timed` keeps the joints' recent past."""
+    layout = JointLayout.of_arms(*recording.layout.arms)
+    total = recording.frame_count or recording.label_count
+    span = len(range(total)[selection.first : selection.stop])
+    most = MOST_READ if selection.stop is None else span
+    expected = min(span if segmenter else recording.label_count, span, most)
+    stride = max(math.ceil(expected / _MOST_KEPT), 1)
+    every = selection.every and selection.every * math.ceil(stride / selection.every)
+
+    frames = (
+        mask_frames(recording, layout) if has_only_masks(recording) else recording.frames(layout)
+    )
+    chosen = islice(_with_pasts(recording, frames, timed), selection.first, selection.stop)
+    kept: dict[int, Sample] = {}
+    lens, lit, index = None, np.zeros((0, 0), np.uint8), -1
+    for frame, past in track(chosen, "Reading", min(span, most) if segmenter else span):
+        if (segmenter is None and frame.label is None) or np.isnan(frame.joints).all():
+            continue
+        if (index := index + 1) == most:
+            logger.info(f"Using the first {most:,} frames with masks; --frames chooses others")
+            break
+        if index % stride and (not every or index % every):
+            continue
+        picture = frame.rgb.shape[1], frame.rgb.shape[0]
+        if lens is None:
+            lens = lens_at(picture)
+            lit = np.zeros(within(picture, _LONGEST_SIDE)[::-1], np.uint8)
+        elif picture != lens.camera.size:
+            raise ToolsegError(f"the picture's size changes at {frame.name}: choose with --frames")
+        size = lit.shape[1], lit.shape[0]
+        lit[cv2.resize(frame.rgb, size, interpolation=cv2.INTER_NEAREST)[..., 0] > BLACK] = 255
+        kept[index] = Sample.of(shrink(_mask(frame, segmenter, layout), size), _history(past))
+    if lens is None:
+        raise ToolsegError(f"none of the {span} frames chosen has both a mask and joint values")
+    return Samples(*_split(kept, every), layout, lens, _filled(lit), timed)
+
+
+def _with_pasts(
+    recording: Recording, frames: Iterator[Frame], timed: bool
+) -> Iterator[tuple[Frame, deque[tuple[float, Doubles]]]]:
+    """Yield each frame with the seconds and joints of those just before it, and its own."""
+    period = 1 / (recording.rate or NOMINAL_RATE)
+    stamped = isinstance(recording, BagRecording) and recording.rate is not None
+    past: deque[tuple[float, Doubles]] = deque()
+    for number, frame in enumerate(frames):
+        now = int(frame.name.partition("_")[0]) / SECOND if stamped else number * period
+        if frame.starts_window or not timed or (past and now <= past[-1][0]):
+            past.clear()
+        past.append((now, frame.joints.astype(float)))
+        while len(past) > 2 and past[1][0] < now - LAGS[-1]:
+            past.popleft()
+        yield frame, past
+
+
+def _history(past: deque[tuple[float, Doubles]]) -> Doubles:
+    seconds, joints = (np.array(column) for column in zip(*past, strict=True))
+    history = np.stack([np.interp(-LAGS, seconds - seconds[-1], c) for c in joints.T], axis=1)
+    return np.where(np.isnan(history + joints[-1]), joints[-1], history)
+
+
+def _mask(frame: Frame, segmenter: Segmenter | None, layout: JointLayout) -> Mask:
+    if segmenter is None:
+        assert frame.label is not None
+        return frame.label
+    values = dict(zip(layout.channels, frame.joints, strict=True))
+    segmenter.reset()  # As a still: the frames between samples are never segmented.
+    return segmenter.step(frame.rgb, [values.get(c, np.nan) for c in segmenter.layout.channels])
+
+
+def _filled(lit: Mask) -> Mask:
+    """Fill the hull of what was lit, since a dark instrument or drape is still in view."""
+    if lit.any():
+        outlines = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        cv2.fillConvexPoly(lit, cv2.convexHull(np.concatenate(outlines)), 255)
+    return lit
+
+
+def _split(kept: dict[int, Sample], every: int | None) -> tuple[list[Sample], list[Sample]]:
+    fitted: list[Sample] = []
+    held_out: list[Sample] = []
+    for place, (index, sample) in enumerate(kept.items()):
+        stretch = place * min(_STRETCHES, len(kept)) // len(kept)
+        (held_out if (index % every if every else stretch % 3 == 1) else fitted).append(sample)
+    if len(fitted) > _MOST_FITTED:
+        # Even steps of joint travel, so that a long rest does not crowd out the motion.
+        steps = np.nan_to_num(np.abs(np.diff([s.history[0] for s in fitted], axis=0))).max(axis=1)
+        travel = np.cumsum([0, *steps.clip(0.002, 0.05)])
+        picks = np.searchsorted(travel, np.linspace(0, travel[-1], _MOST_FITTED))
+        fitted = [fitted[pick] for pick in np.unique(picks)]
+    return fitted, held_out

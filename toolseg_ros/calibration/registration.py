@@ -1,0 +1,28 @@
+"""Reading an arm's pose from the dVRK's own files."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.robot.calibration_file import Rows, read_small
+from toolseg_ros.robot.kinematics import Pose
+
+# The `-dVRK.json` file is a fragment to paste, and a system file has comments: neither is JSON.
+_MATRIX = re.compile(r'"(?:transform|measured_cp)"\s*:\s*(\[\s*\[.*?\]\s*\])', re.DOTALL)
+
+
+def read_registration(path: Path) -> list[Pose]:
+    """Return every pose in a file of `dvrk_camera_registration`, or in one it was pasted into."""
+    matrices = _MATRIX.findall(read_small(path, "a dVRK registration"))
+    if not matrices:
+        raise ToolsegError(
+            f'{path} is no dVRK registration: it has no "transform" or "measured_cp"'
+        )
+    try:
+        return [np.array(TypeAdapter(Rows).validate_python(json.loads(m))) for m in matrices]
+    except (ValidationError, json.JSONDecodeError) as error:
+        raise ToolsegError(f"{path} has a matrix that is not a 4x4 rigid transform") from error

@@ -1,0 +1,62 @@
+"""Calibrating from a recording, from start to end."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from toolseg_ros.arrays import Size
+from toolseg_ros.calibration.fit import FEWEST_FITTED, FEWEST_HELD_OUT, Fit, fit_calibration
+from toolseg_ros.calibration.reading import Selection, read_samples
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.recordings.mask_only import has_only_masks
+from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.robot.kinematics import Pose
+from toolseg_ros.robot.lens import Lens
+
+logger = logging.getLogger(__name__)
+
+
+def check_joints(recording: Recording, wanted: Sequence[str]) -> None:
+    """Refuse a recording that lacks the joints of a `wanted` arm, or of every PSM."""
+    arms = [arm for arm in recording.layout.arms if arm != "ECM"]
+    if not arms:
+        raise ToolsegError(
+            f"{recording.path} has no PSM's joint values: record /PSM1/measured_js and the like "
+            "with the video, or put a joints.csv in the folder"
+        )
+    if missing := [arm for arm in wanted if arm not in arms]:
+        raise ToolsegError(f"there are joint values of {', '.join(arms)}, but not of {missing[0]}")
+
+
+def choose_segmenter(recording: Recording, model: Path | None, device: str) -> Segmenter | None:
+    """Load the model that gives the masks, or return None where the labels do."""
+    if has_only_masks(recording):
+        if model or not recording.label_count:
+            raise ToolsegError(f"{recording.path} holds no images for a model to segment")
+        return None
+    enough = recording.label_count >= FEWEST_FITTED + FEWEST_HELD_OUT
+    if model is None and (enough or recording.options.labels):
+        return None
+    if model is None and recording.label_count:
+        logger.info(f"{recording.label_count} labels are too few: using the model's masks")
+    return Segmenter.load(model, device)
+
+
+def calibrate_recording(
+    recording: Recording,
+    segmenter: Segmenter | None,
+    lens_at: Callable[[Size], Lens],
+    selection: Selection,
+    wanted: Sequence[str] = (),
+    registrations: Sequence[Pose] = (),
+    find_delay: bool = True,
+) -> Fit:
+    """Read the recording and fit it. A delay that is found adds to the one it is read with."""
+    samples = read_samples(recording, segmenter, selection, find_delay, lens_at)
+    fit = fit_calibration(samples, wanted, registrations)
+    delay = recording.options.video_delay
+    if fit.delay is not None and recording.rate is not None:
+        delay = round((delay or 0) + fit.delay, 3)
+    return replace(fit, calibration=replace(fit.calibration, video_delay=delay))

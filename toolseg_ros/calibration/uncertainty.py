@@ -1,0 +1,111 @@
+"""How well the motion pins an arm down: the error to expect a little beyond where it worked.
+
+A robot repeats its errors, so frames in one place count as one sighting, however many they are.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from toolseg_ros.calibration import unknowns as un
+from toolseg_ros.calibration.evidence import Evidence
+from toolseg_ros.calibration.motion import REAR, REAR_DISTANCE, WRIST, Motion
+from toolseg_ros.calibration.samples import LAGS
+from toolseg_ros.calibration.unknowns import Unknowns
+from toolseg_ros.robot.kinematics import PSM_CLASSIC, Doubles
+
+BEYOND = 0.025
+"""Metres from the middle of an arm's work at which its error is foretold."""
+
+_ECM_BEYOND = np.array([0.05, 0.05, 0.01, 0.1])
+_ONE_PLACE = 0.003
+_LEAST_NOISE = 0.0005
+_UP_SHAFT = 0.03 / REAR_DISTANCE
+_DEPTH_WEIGHT = 0.2  # A width tells distance far less well than a place tells direction.
+
+
+class Uncertainty(NamedTuple):
+    """Root mean square errors of the wrist's place across the view, in metres."""
+
+    total: float
+    of_base: float
+    """What would remain if the camera's mount were known."""
+    depth: float
+    """The wrist's usual distance from the camera."""
+    sweep: float
+    """How far the wrist was seen to move across the shaft's direction."""
+
+
+def uncertainties(
+    evidence: Evidence, motion: Motion, unknowns: Unknowns, noises: dict[str, float]
+) -> dict[str, Uncertainty]:
+    """Judge each arm, given the metres by which one sighting of it is off."""
+    free = motion.free(details=False)
+    free[un.DELAY] = False
+    information = np.diag(un.expected_spread(len(motion.arms))[free] ** -2.0)
+    landmarks, rates = _by_arm(motion, unknowns, free)
+    seen = {}
+    for arm, marks, rate in zip(motion.arms, landmarks, rates, strict=True):
+        distance, _, in_view = evidence.look_up(marks[:, WRIST, None])
+        good = (in_view & (distance < 0))[:, 0]
+        own = motion.about_pivot(arm, unknowns[None, un.columns(motion.arms.index(arm))])[0, good]
+        places = np.hstack([marks[good, WRIST], own[:, WRIST]]) / np.sqrt(2)
+        repeats = (np.linalg.norm(places[:, None] - places, axis=-1) < _ONE_PLACE).sum(axis=1)
+        rows = _sighted(marks[good], rate[good]) / max(noises[arm], _LEAST_NOISE)
+        information += np.einsum("f,fri,frj->ij", 1 / repeats, rows, rows)
+        seen[arm] = float(np.median(marks[good, WRIST, 2])) if good.any() else 1.0, _sweep(own)
+
+    bases = np.arange(len(unknowns))[free] >= un.COMMON
+    found = {}
+    probes = _by_arm(_further(motion), unknowns, free)
+    for arm, marks, rate in zip(motion.arms, *probes, strict=True):
+        rows = _sighted(marks, rate)[:, :2].reshape(-1, len(information))
+        total = _spread(rows, information)
+        of_base = _spread(rows[:, bases], information[np.ix_(bases, bases)])
+        found[arm] = Uncertainty(total, of_base, *seen[arm])
+    return found
+
+
+def _by_arm(motion: Motion, unknowns: Unknowns, free: np.ndarray) -> tuple[list[Doubles], ...]:
+    landmarks, rates = motion.linearised(unknowns, free)
+    return tuple(np.split(part, len(motion.arms), axis=1) for part in (landmarks, rates[..., free]))
+
+
+def _sighted(marks: Doubles, rates: Doubles) -> Doubles:
+    """Return the rates (frames, 4, unknowns) of what a mask shows: first the wrist's direction."""
+    wrist = marks[:, WRIST]
+    sight, across = (
+        way / (np.linalg.norm(way, axis=-1, keepdims=True) + 1e-12)
+        for way in (wrist, np.cross(wrist, marks[:, REAR]))
+    )
+    ways = np.stack([across, np.cross(across, sight), _DEPTH_WEIGHT * sight], axis=1)
+    shaft = (1 - _UP_SHAFT) * rates[:, WRIST] + _UP_SHAFT * rates[:, REAR]
+    return np.concatenate([ways @ rates[:, WRIST], across[:, None] @ shaft], axis=1)
+
+
+def _further(motion: Motion) -> Motion:
+    """Return a motion that goes `BEYOND` each pivot every way, while the ECM moves a little."""
+    ways = np.tile(np.vstack([np.eye(3), -np.eye(3)]), (4, 1))
+    joints = {
+        arm: np.pad(PSM_CLASSIC.reach(motion.pivots[arm] + BEYOND * ways), ((0, 0), (0, 4)))
+        for arm in motion.arms
+    }
+    if motion.home is not None:
+        steps = np.repeat(np.vstack([np.diag(_ECM_BEYOND), -np.diag(_ECM_BEYOND)]), 3, axis=0)
+        joints["ECM"] = np.median(motion.histories["ECM"][0], axis=0) + steps
+    return replace(motion, histories={a: np.tile(j, (len(LAGS), 1, 1)) for a, j in joints.items()})
+
+
+def _spread(rows: Doubles, information: Doubles) -> float:
+    return float(
+        np.sqrt(2 * np.einsum("ri,ir->", rows, np.linalg.solve(information, rows.T)) / len(rows))
+    )
+
+
+def _sweep(marks: Doubles) -> float:
+    if not len(marks):
+        return 0.0
+    back = (marks[:, REAR] - marks[:, WRIST]).mean(axis=0)
+    sideways = np.cross(marks[:, WRIST], back / np.linalg.norm(back))
+    return float(np.linalg.norm(sideways[:, None] - sideways, axis=-1).max())

@@ -1,0 +1,47 @@
+"""Whether an arm's fit can be trusted and, if not, what to do about it."""
+
+import numpy as np
+
+from toolseg_ros.calibration.agreement import Agreement
+from toolseg_ros.calibration.motion import Motion
+from toolseg_ros.calibration.uncertainty import Uncertainty
+from toolseg_ros.stream.layout import ECM_JOINTS
+
+LEAST_IOU, LEAST_LOW_IOU = 60, 40
+MOST_UNCERTAINTY = 0.002
+"""Metres: half a shaft's radius."""
+
+SWEEP_ADVICE = "record it sweeping 30 mm or more from side to side and up and down, wrist in view"
+FIT_ADVICE = (
+    "check the masks, the intrinsics, and that no set-up joint moved (--frames takes a part)"
+)
+
+_FEWEST_FRAMES = 3
+_ECM_TRAVEL = np.array([0.1, 0.1, 0.02, 0.2])  # as in the advice
+
+
+def fault(arm: str, agreement: Agreement, uncertainty: Uncertainty, motion: Motion) -> str | None:
+    """Say why an arm cannot be calibrated, or return None if it can."""
+    if agreement.frames < _FEWEST_FRAMES:
+        return f"{arm} is in view in too few frames to test its fit: {SWEEP_ADVICE}"
+    if agreement.iou < LEAST_IOU or agreement.low_iou < LEAST_LOW_IOU:
+        return (
+            f"the best fit of {arm} does not match the masks (median IoU {agreement.iou:.0f}, and "
+            f"under {agreement.low_iou:.0f} in a quarter of the frames): {FIT_ADVICE}"
+        )
+    if uncertainty.of_base > MOST_UNCERTAINTY or (
+        uncertainty.total > MOST_UNCERTAINTY and uncertainty.sweep < 0.01
+    ):
+        return (
+            f"the motion does not determine {arm}'s pose, since its wrist was seen to move only "
+            f"{uncertainty.sweep * 1000:.0f} mm across the shaft's direction: {SWEEP_ADVICE}"
+        )
+    if uncertainty.total > MOST_UNCERTAINTY:
+        travel = np.ptp(motion.histories["ECM"][0], axis=0) / _ECM_TRAVEL
+        idle = [joint for joint, share in zip(ECM_JOINTS, travel, strict=True) if share < 1]
+        return (
+            "the motion does not determine how the camera sits on the ECM: move its "
+            f"{', '.join(idle or ECM_JOINTS)} in turn (6 degrees of yaw or pitch, 12 of roll, "
+            "20 mm of insertion) with the instruments in view, or keep it still throughout"
+        )
+    return None

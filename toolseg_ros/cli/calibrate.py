@@ -1,0 +1,87 @@
+"""`toolseg calibrate`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from toolseg_ros.cli import options
+from toolseg_ros.errors import ToolsegError
+
+
+def calibrate(
+    recording: options.RecordingPath,
+    out: Annotated[Path, Option(metavar="FILE", help="The calibration to write, as YAML.")],
+    camera_info: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A ROS camera calibration.", show_default="the bag's topic"),
+    ] = None,
+    intrinsics: Annotated[
+        str | None, Option(metavar="FX,FY,CX,CY", help="In pixels, for a lens with no distortion.")
+    ] = None,
+    rectified: Annotated[
+        bool | None,
+        Option("--rectified/--raw", help="What the pictures are.", show_default="by topic name"),
+    ] = None,
+    registration: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Also start from this dVRK registration. Repeatable."),
+    ] = None,
+    arm: Annotated[
+        list[str] | None,
+        Option(metavar="PSM1", help="An arm to calibrate. Repeatable.", show_default="all in view"),
+    ] = None,
+    frames: Annotated[
+        str, Option(metavar="FIRST:STOP", help="Use only these frames, counted from 0.")
+    ] = ":",
+    every: Annotated[
+        int | None, Option(min=2, metavar="N", help="Fit every Nth frame, and test on the others.")
+    ] = None,
+    model: Annotated[
+        Path | None,
+        Option(help="Use this model's masks.", show_default="the labels, or else the starter's"),
+    ] = None,
+    device: options.Device = "auto",
+    image_topic: options.ImageTopic = None,
+    labels: options.Labels = None,
+    video_delay: options.VideoDelay = None,
+    side_by_side: options.SideBySide = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Find where the arms stand relative to the camera, from their motion and masks."""
+    from toolseg_ros.calibration.lenses import choose_lens
+    from toolseg_ros.calibration.reading import Selection
+    from toolseg_ros.calibration.registration import read_registration
+    from toolseg_ros.calibration.report import describe_fit
+    from toolseg_ros.calibration.run import calibrate_recording, check_joints, choose_segmenter
+    from toolseg_ros.evaluation.destinations import claimed_file
+    from toolseg_ros.recordings.opening import open_recording
+    from toolseg_ros.recordings.recording import ReadOptions
+
+    if model and labels:
+        raise ToolsegError("masks come from --labels or from --model, not both")
+    selection = Selection(*_span(frames), every)
+    wanted = [name.upper() for name in arm or ()]
+    starts = [pose for path in registration or () for pose in read_registration(path)]
+    reading = ReadOptions(image_topic, labels, video_delay, side_by_side, read_labels=not model)
+    source = open_recording(recording, reading)
+    check_joints(source, wanted)
+    lens_at = choose_lens(source, camera_info, intrinsics, rectified)
+    inputs = [*source.files(), *filter(None, [camera_info, model]), *(registration or ())]
+    with claimed_file(out, overwrite, inputs) as draft:
+        assert draft is not None
+        segmenter = choose_segmenter(source, model, device)
+        fit = calibrate_recording(
+            source, segmenter, lens_at, selection, wanted, starts, find_delay=video_delay is None
+        )
+        fit.calibration.write(draft)
+    print(describe_fit(fit, "the model's masks" if segmenter else "labels"))
+    print(f"Wrote {out}")
+
+
+def _span(typed: str) -> tuple[int, int | None]:
+    match = re.fullmatch(r"\s*(\d{0,12})\s*:\s*(\d{0,12})\s*", typed)
+    if match is None or (match[2] and int(match[2]) <= int(match[1] or 0)):
+        raise ToolsegError(f"--frames takes FIRST:STOP, such as 300:900 or 300:, not {typed}")
+    return int(match[1] or 0), int(match[2]) if match[2] else None

@@ -1,0 +1,96 @@
+"""A camera's intrinsics, from a bag's `camera_info` or from the files that ROS's tools write."""
+
+import re
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from pydantic import ValidationError
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.recordings.storage.messages import deserialise
+from toolseg_ros.recordings.storage.reader import BagReader
+from toolseg_ros.robot.calibration_file import Intrinsics, read_small
+from toolseg_ros.robot.lens import Lens
+from toolseg_ros.validation import describe
+
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+
+_MESSAGES_TRIED = 5
+_FILE_KEYS = {
+    "image_width": "width",
+    "image_height": "height",
+    "camera_matrix": "k",
+    "distortion_coefficients": "d",
+    "projection_matrix": "p",
+}
+_OPENCV_MARKS = re.compile(r"^%YAML.*|!!opencv-matrix", re.MULTILINE)
+
+
+def is_rectified(image_topic: str | None) -> bool:
+    """Tell by image_proc's naming whether a topic's pictures have had their distortion removed."""
+    return bool(re.search(r"[/_]rect(ified)?(?![a-z])", image_topic or ""))
+
+
+def lens_in_bag(bag: BagReader, image_topic: str, rectified: bool) -> Lens | None:
+    """Read the `camera_info` beside an image topic, if the bag has it."""
+    topic = image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+    if bag.types.get(topic) != CAMERA_INFO:
+        return None
+    fault = None
+    for message in islice(bag.messages([topic]), _MESSAGES_TRIED):
+        try:
+            info = deserialise(message)
+            return _lens({**vars(info), "roi": vars(info.roi)}, rectified, topic)
+        except ToolsegError as error:
+            fault = error
+    raise ToolsegError(f"{fault or f'{topic} is unreadable'}: pass --camera-info or --intrinsics")
+
+
+def lens_in_file(path: Path, rectified: bool) -> Lens:
+    """Read YAML from `camera_calibration`, from OpenCV, or from `ros2 topic echo`."""
+    text = _OPENCV_MARKS.sub("", read_small(path, "a camera calibration"))
+    try:
+        document = next(filter(None, yaml.safe_load_all(text)), None)
+    except yaml.YAMLError as error:
+        raise ToolsegError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(document, dict):
+        raise ToolsegError(f"{path} is no camera calibration: name a YAML file such as ost.yaml")
+    fields = {str(key).lower(): value for key, value in document.items()}
+    return _lens({_FILE_KEYS.get(k, k): v for k, v in fields.items()}, rectified, str(path))
+
+
+def _lens(fields: Mapping[str, Any], rectified: bool, source: str) -> Lens:
+    try:
+        matrix = _numbers(fields["p" if rectified else "k"]).reshape(3, 4 if rectified else 3)
+        if not matrix.any():
+            raise ToolsegError(f"{source} is all zeros, since the camera has not been calibrated")
+        distortion = () if rectified else tuple(_numbers(fields.get("d", ())))
+        model = "plumb_bob" if len(distortion) <= 5 else "rational_polynomial"
+        if fields.get("distortion_model") in ("equidistant", "fisheye"):
+            model = "equidistant"
+        (fx, _, cx), (_, fy, cy) = matrix[:2, :3]
+        size = fields["width"], fields["height"]
+        camera = {"size": size, "fx": fx, "fy": fy, "cx": cx, "cy": cy}
+        lens = Intrinsics.model_validate(
+            camera | {"distortion_model": model, "distortion": distortion}
+        ).lens
+        roi = fields.get("roi") or {}
+        if not (roi.get("width") and roi.get("height")):
+            return lens
+        box = roi["x_offset"], roi["y_offset"], roi["width"], roi["height"]
+        return lens.resampled(box[2:], box)
+    except KeyError as error:
+        name = {short: long for long, short in _FILE_KEYS.items()}.get(error.args[0], error.args[0])
+        raise ToolsegError(f"{source} is no camera calibration: it has no {name}") from error
+    except ValidationError as error:
+        raise ToolsegError(f"{source}: {describe(error)}") from error
+    except (ValueError, TypeError, AttributeError) as error:
+        raise ToolsegError(f"{source} has a matrix that is malformed: {error}") from error
+
+
+def _numbers(entry: Any) -> np.ndarray:  # noqa: ANN401
+    return np.array(entry["data"] if isinstance(entry, dict) else entry, float).ravel()
