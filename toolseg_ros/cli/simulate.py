@@ -19,6 +19,9 @@ def simulate(
     varied: Annotated[
         bool, Option("--varied", help="Draw any bench, instruments and light, as training does.")
     ] = False,
+    green_screen: Annotated[
+        bool, Option("--green-screen", help="Repeat this seed's trajectory over a green screen.")
+    ] = False,
 ) -> None:
     """Write a simulated dVRK recording, with joint states and exact masks."""
     from toolseg_ros.simulation.bag import write_bag
@@ -26,5 +29,6 @@ def simulate(
     sides = re.fullmatch(r"(\d+)\s*[xX]\s*(\d+)", size.strip())
     if not sides:
         raise ToolsegError(f"--size must be a width and a height, such as 640x480, not {size!r}")
-    write_bag(out, frames, seed, (int(sides[1]), int(sides[2])), video_delay or 0.0, varied)
+    pixels = (int(sides[1]), int(sides[2]))
+    write_bag(out, frames, seed, pixels, video_delay or 0.0, varied, green_screen)
     print(f"Wrote {frames} simulated frames to {out}")

@@ -1,5 +1,7 @@
 """Everything behind the instruments, painted once on a plane that the camera moves over."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -27,6 +29,10 @@ class Backdrop:
         self._corners = np.array([(0, 0), (size[0], 0), size, (0, size[1])], np.float32)
         self._plane = Camera.centred(size, camera.fx).unproject(self._corners.astype(float), depth)
         self.colour: Doubles = np.array(cv2.mean(self._painting)[:3])
+
+    def repaint(self, paint: Callable[[Size], Rgb]) -> None:
+        """Cover the plane with another painting."""
+        self._painting = paint((self._painting.shape[1], self._painting.shape[0]))
 
     def draw(self, view: Pose) -> Rgb:
         """Return the backdrop for a camera with this view of the world."""

@@ -14,6 +14,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
 from toolseg_ros.robot.camera import Camera
+from toolseg_ros.simulation.green_screen import GreenScreenScene
 from toolseg_ros.simulation.painting import Bytes
 from toolseg_ros.simulation.scene import Scene
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT, ECM_JOINTS, PSM_JOINTS
@@ -34,6 +35,7 @@ _JOINT_TOPICS = {
     "/ECM/measured_js": ("ECM", ECM_JOINTS),
 }
 _JOINT_LEAD = 0.03  # seconds of joint samples before the first picture is taken, and after the last
+_SECOND_RUN = 2**32  # Added to the seed, so that a repeated run has its own jitter.
 _STORE = get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -50,14 +52,16 @@ def write_bag(
     size: Size = (640, 480),
     video_delay: float = 0.0,
     varied: bool = False,
+    green_screen: bool = False,
 ) -> None:
     """Write a bag folder. Pictures and masks are `video_delay` seconds older than their stamps."""
     if not 0 <= video_delay <= 1:
         raise ToolsegError(f"the video delay must be 0 to 1 seconds, not {video_delay}")
-    scene = Scene(seed, size, varied)
+    scene = (GreenScreenScene if green_screen else Scene)(seed, size, varied)
+    timing = seed + _SECOND_RUN * green_screen
     span = (-video_delay - _JOINT_LEAD, (frames - 1) / FRAME_RATE + _JOINT_LEAD)
-    streams = [_joint_records(scene, seed, topic, span) for topic in _JOINT_TOPICS]
-    streams.append(_camera_records(scene, seed, frames, video_delay))
+    streams = [_joint_records(scene, timing, topic, span) for topic in _JOINT_TOPICS]
+    streams.append(_camera_records(scene, timing, frames, video_delay))
     # Version 8 keeps QoS as text, which both Humble's and Jazzy's rosbag2 parse.
     with (
         staged(Path(path)) as draft,
