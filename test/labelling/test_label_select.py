@@ -78,6 +78,13 @@ def write_video(path, codec, options):
     return path
 
 
+def test_drafts_beside_a_video_do_not_hide_its_labels(tmp_path, toolseg, tiny_model):
+    video = write_video(tmp_path / "run.mp4", "mpeg4", {})
+    save_image(tmp_path / "ground_truth/3.png", box())
+    toolseg("label", "select", video, "--out", tmp_path / "todo", "--model", tiny_model)
+    assert (tmp_path / "todo").exists() and open_recording(video).label_count == 1
+
+
 @pytest.mark.parametrize("kind", ["bag", "closed.mp4", "open.mkv", "mpeg4.mov", "a.avi"])
 def test_passing_over_frames_changes_none_of_the_others(tmp_path, kind, caplog):
     x264 = {

@@ -29,6 +29,7 @@ def evaluate(
         list[Under] | None, Option(help="Also score under this simulated condition. Repeatable.")
     ] = None,
     model: options.Model = None,
+    calibration: options.Calibration = None,
     device: options.Device = "auto",
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
@@ -49,11 +50,12 @@ def evaluate(
     from toolseg_ros.recordings.opening import open_recordings
     from toolseg_ros.recordings.recording import ReadOptions
 
+    video_delay = options.delay_of(calibration, video_delay)
     read_options = ReadOptions(
         image_topic, labels, video_delay, side_by_side, model_labels=model_labels
     )
     sources = open_recordings(recordings, read_options)
-    inputs = [model] if model else []
+    inputs = [path for path in (model, calibration) if path]
     for source in sources:
         check_labelled(source)
         inputs += source.files()
@@ -64,7 +66,7 @@ def evaluate(
         claimed_file(json, overwrite, inputs) as json_draft,
         claimed_file(report, overwrite, inputs) as report_draft,
     ):
-        segmenter = Segmenter.load(model, device)
+        segmenter = Segmenter.load(model, device, calibration=calibration)
         conditions = [condition.value for condition in under or ()]
         keep_worst = WORST_FRAMES if report else 0
         results = [evaluate_recording(segmenter, s, conditions, keep_worst) for s in sources]

@@ -12,6 +12,14 @@ from toolseg_ros.cli.label_select import select
 label = typer.Typer(
     name="label", help="Choose frames to label, and make, exchange and review their masks."
 )
+
+
+@label.callback(invoke_without_command=True)
+def _help_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
 label.command()(select)
 label.command("import")(import_)
 label.command()(export)

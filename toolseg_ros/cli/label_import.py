@@ -34,7 +34,7 @@ def import_(
         bool, Option("--overwrite", help="Replace labels that no machine made.")
     ] = False,
 ) -> None:
-    """Attach PNG masks, CVAT's segmentation masks or COCO annotations to a recording."""
+    """Attach PNG, CVAT or COCO labels to a recording."""
     from toolseg_ros.labelling.import_rules import ImportRules
     from toolseg_ros.labelling.importing import import_labels
     from toolseg_ros.labelling.store import LabelStore

@@ -21,7 +21,7 @@ def select(
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
 ) -> None:
-    """Write the frames most worth labelling, with the model's masks as drafts."""
+    """Pick the frames most worth labelling, and draft their masks."""
     from toolseg_ros.evaluation.destinations import claimed
     from toolseg_ros.inference.segmenter import Segmenter
     from toolseg_ros.labelling.formats.choice import write_export

@@ -7,14 +7,14 @@ from toolseg_ros.arrays import Mask
 from toolseg_ros.evaluation.metrics import at_size_of
 from toolseg_ros.labelling.store import LabelStore
 
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_WITHIN_TWO_PIXELS = np.ones((5, 5), np.uint8)
 
 
 def is_untouched(store: LabelStore, name: str, mask: Mask, exact: bool) -> bool:
     """Tell whether `mask` is a draft or a machine's label of this frame, and nobody's work.
 
-    Unless it is `exact`, it may have been through polygons: those move an outline by a pixel,
-    and some fill holes.
+    Unless it is `exact`, it may have been through polygons: those move an outline by up to
+    two pixels, and some fill holes.
     """
     if store.made_by_machine(name, mask):
         return True
@@ -31,7 +31,7 @@ def is_untouched(store: LabelStore, name: str, mask: Mask, exact: bool) -> bool:
 
 
 def _retraced(mask: Mask, original: Mask) -> bool:
-    outline = cv2.morphologyEx(original, cv2.MORPH_GRADIENT, _NEIGHBOURS, borderValue=(0,))
+    outline = cv2.morphologyEx(original, cv2.MORPH_GRADIENT, _WITHIN_TWO_PIXELS, borderValue=(0,))
     return not ((mask != original) & (outline == 0)).any()
 
 

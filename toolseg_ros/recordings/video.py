@@ -84,7 +84,7 @@ class VideoRecording(Recording):
     def _label_folders(self) -> list[Path]:
         video = self._videos[0].path.absolute()
         # Every video has a frame 0, so a plain `ground_truth/` is only safe beside a lone one.
-        neighbours = [entry for entry in entries(video.parent) if entry != video]
+        neighbours = [e for e in entries(video.parent) if e != video and not _is_export(e)]
         shared = any(is_recording(entry) or entry.name == "images" for entry in neighbours)
         return [*named_after(video), *([] if shared else [video.parent / "ground_truth"])]
 
@@ -132,3 +132,10 @@ class VideoRecording(Recording):
                 )
                 yield _Picture(arrival, stamp, str(first + number), rgb)
             first += len(video)
+
+
+def _is_export(folder: Path) -> bool:
+    """Tell pictures handed out with their labels, as by `toolseg label`, from another recording."""
+    return (folder / "images").is_dir() and any(
+        (folder / n).is_dir() for n in ("masks", "annotations")
+    )
