@@ -50,7 +50,7 @@ def agreements(
         skeletons = calibration.skeletons(delayed(sample.history, delay)[channels])
         if not skeletons:
             continue
-        mask = sample.mask
+        mask = sample.mask & samples.lit
         drawn = {arm: raster.silhouette(posed) & samples.lit for arm, posed in skeletons.items()}
         union = np.bitwise_or.reduce(list(drawn.values()))
         masked += cv2.countNonZero(mask)

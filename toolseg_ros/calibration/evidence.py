@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from toolseg_ros.arrays import Floats, Mask
 from toolseg_ros.calibration.samples import Samples, within
 from toolseg_ros.robot.camera import NEAR, Camera
-from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.robot.kinematics import Doubles, unit_vector
 
 _LONGEST_SIDE = 400
 _DEEPEST = 200  # pixels: the distance in a frame that has no outline
+_NORMAL_STEPS = 2.0 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 
 
 class Outline(NamedTuple):
@@ -22,6 +23,8 @@ class Outline(NamedTuple):
 
     rays: Doubles
     """Unit vectors (frames, points, 3)."""
+    normals: Doubles
+    """Unit vectors square to the rays, which point off the instrument."""
     spacing: Doubles
     """The pixels of edge (frames,) that each point stands for."""
 
@@ -76,8 +79,12 @@ class Evidence:
             if len(edge):
                 pixels[frame] = edge[np.linspace(0, len(edge) - 1, self.outline_points, dtype=int)]
                 spacing[frame] = len(edge) / self.outline_points
-        rays = self.camera.unproject(pixels, 1.0)
-        return Outline(rays / np.linalg.norm(rays, axis=-1, keepdims=True), spacing)
+        rays = unit_vector(self.camera.unproject(pixels, 1.0))
+        steps = self.camera.unproject(pixels + _NORMAL_STEPS[:, None, None], 1.0)
+        right, below, left, above = self.look_up(steps)[0]
+        normals = np.stack([right - left, below - above, np.zeros_like(left)], axis=-1)
+        normals -= rays * (normals * rays).sum(axis=-1, keepdims=True)
+        return Outline(rays, unit_vector(normals), spacing)
 
     def look_up(self, points: Doubles) -> tuple[Doubles, Doubles, NDArray[np.bool_]]:
         """Return the distance, its slope (x, y) and whether it counts, at (..., frames, n, 3)."""

@@ -1,15 +1,13 @@
 """First guesses at an arm's base, each from how one instrument looks in one frame.
 
-A shaft's width gives its distance, and its end and direction give most of the rest. Its tilt,
+A shaft's width gives its distance, and its edge's end and direction give most of the rest. Its tilt,
 its spin about itself and the camera's mount are tried in turn, and the other frames judge.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -24,15 +22,15 @@ from toolseg_ros.calibration.motion import (
     Motion,
     carried,
 )
+from toolseg_ros.calibration.sightings import Sighting
 from toolseg_ros.calibration.unknowns import Unknowns
 from toolseg_ros.robot.camera import NEAR
 from toolseg_ros.robot.instrument import SHAFT_RADIUS, WRIST_RADIUS
-from toolseg_ros.robot.kinematics import Doubles, Pose, inverse
+from toolseg_ros.robot.kinematics import Doubles, Pose, inverse, unit_vector
 
+_KEPT = 8
 _TILTS = np.radians([-5, 25, 50])
 _SPINS = np.linspace(0, 2 * math.pi, 12, endpoint=False)
-_THICKEST_AT = 0.03  # metres behind the tip, about where a shaft's width is read
-_BLOBS_A_FRAME = 3
 
 # The points that judge a guess: the grip, three on the shaft, and one just clear of the jaws.
 _PROBES = np.zeros((5, 5))
@@ -41,37 +39,6 @@ _PROBES[1:4, REAR] = np.array([0.003, 0.015, 0.035]) / REAR_DISTANCE
 _PROBES[1:4, WRIST] = 1 - _PROBES[1:4, REAR]
 _PROBES[4, [GRIP, *JAW_ENDS]] = -1, 1, 1
 _PROBE_RADII = np.array([WRIST_RADIUS, *[SHAFT_RADIUS] * 3])
-
-
-class Sighting(NamedTuple):
-    """Something in one frame that may be an instrument, in the camera frame."""
-
-    frame: int
-    tip: Doubles
-    back: Doubles
-    """The way from the tip along the shaft, square to the line of sight."""
-
-
-def sightings(evidence: Evidence, frames: Sequence[int]) -> Iterator[Sighting]:
-    """Yield each free end of the largest blobs that are not yet explained."""
-    camera = evidence.camera
-    for frame in frames:
-        depth, usable = -evidence.distance[frame], evidence.open[frame]
-        _, blobs, stats, _ = cv2.connectedComponentsWithStats(((depth > 0) & usable).view(np.uint8))
-        areas = stats[1:, cv2.CC_STAT_AREA]
-        for blob in np.argsort(-areas)[: min(_BLOBS_A_FRAME, (areas > evidence.unit**2).sum())]:
-            rows, columns = np.divmod(np.flatnonzero(blobs == blob + 1), blobs.shape[1])
-            pixels = np.stack([columns, rows], axis=1).astype(float)
-            centre = pixels.mean(axis=0)
-            along = (pixels - centre) @ np.linalg.eigh(np.cov(pixels.T))[1][:, 1]
-            at_border = ((pixels == 0) | (pixels + 1 == camera.size)).any(axis=1)
-            for inward in (along - along.min(), along.max() - along):
-                if at_border[inward < evidence.unit].any():
-                    continue
-                radius = depth[rows, columns][inward < 9 * evidence.unit].max()
-                ends = np.stack([pixels[inward < 2].mean(axis=0), centre])
-                tip, middle = camera.unproject(ends, evidence.focal * SHAFT_RADIUS / radius)
-                yield Sighting(frame, tip, _unit(np.cross(np.cross(tip, middle), tip)))
 
 
 def mounts() -> Doubles:
@@ -91,24 +58,28 @@ class Guesser:
         self._landmarks = motion.about_pivot(motion.arms[0], plain)[0]
         self._views = motion.views(commons)
 
-    def from_sighting(self, sighting: Sighting) -> tuple[float, Unknowns] | None:
+    def best(self, sightings: Sequence[Sighting], registrations: Sequence[Pose]) -> list[Unknowns]:
+        """Return the likeliest guesses from the masks, and one from each registration."""
+        scored = sorted(filter(None, map(self._sighted, sightings)), key=lambda pair: -pair[0])
+        return [*(guess for _, guess in scored[:_KEPT]), *map(self._registered, registrations)]
+
+    def _sighted(self, sighting: Sighting) -> tuple[float, Unknowns] | None:
         """Return the best guess that puts the instrument there, after its score."""
         marks = self._landmarks[sighting.frame]
         if np.isnan(marks).any():
             return None
-        back = _unit(marks[REAR] - marks[WRIST])
-        tip = marks[WRIST] + back * ((marks[JAW_ENDS].mean(axis=0) - marks[WRIST]) @ back)
+        back = unit_vector(marks[REAR] - marks[WRIST])
         spins = Rotation.from_rotvec(np.outer(_SPINS, back)).as_matrix()
-        sight = _unit(sighting.tip)
+        sight = unit_vector(sighting.wrist)
         poses = np.tile(np.eye(4), (len(_TILTS), len(spins), 1, 1))
         for tilted, tilt in zip(poses, _TILTS, strict=True):
             seen = math.cos(tilt) * sighting.back - math.sin(tilt) * sight
             turns = Rotation.align_vectors(seen[None], back[None])[0].as_matrix() @ spins
             tilted[:, :3, :3] = turns
-            tilted[:, :3, 3] = sighting.tip + _THICKEST_AT * math.sin(tilt) * sight - turns @ tip
+            tilted[:, :3, 3] = sighting.wrist - turns @ marks[WRIST]
         return self._best(inverse(self._views[:, None, sighting.frame]) @ poses.reshape(-1, 4, 4))
 
-    def from_registration(self, base: Pose) -> Unknowns:
+    def _registered(self, base: Pose) -> Unknowns:
         """Return the best reading of a dVRK registration, whose frame its file does not say."""
         shifted = base @ un.as_pose(np.array([0, 0, 0, *self._motion.pivots[self._motion.arms[0]]]))
         # OpenCV's camera frame or the dVRK's, with the ECM as in any frame; or the ECM's base.
@@ -131,7 +102,3 @@ class Guesser:
         own = np.zeros(un.OWN)
         own[un.POSE] = un.as_numbers(bases[common, best])
         return float(scores.max()), np.concatenate([self._commons[common], own])
-
-
-def _unit(vector: Doubles) -> Doubles:
-    return np.asarray(vector / (np.linalg.norm(vector) + 1e-12))

@@ -15,11 +15,12 @@ _ENDS = np.array([REAR, GRIP, *JAW_ENDS])
 _RADII = np.array([SHAFT_RADIUS, WRIST_RADIUS, JAW_RADIUS, JAW_RADIUS])
 
 # Points on the rods' axes: which rod, and how far along it.
-_UP_SHAFT = np.array([0, 6, 12, 20, 30, 45, 65]) / 1000 / REAR_DISTANCE
+_UP_SHAFT = np.array([0, 5, 10, 16, 24, 33, 43, 55, 70, 90, 120]) / 1000 / REAR_DISTANCE
 _AXIS_RODS = np.array([0] * len(_UP_SHAFT) + [1, 2, 2, 3, 3])
 _AXIS_SHARES = np.array([*_UP_SHAFT, 1, 0.5, 0.9, 0.5, 0.9])
 
 _INDEPENDENT_EDGE = 1.5  # shaft radii of outline that count as one measurement
+_AXIS_WEIGHT = 2.0
 
 
 class Misfit(NamedTuple):
@@ -27,6 +28,8 @@ class Misfit(NamedTuple):
 
     errors: Doubles
     weights: Doubles
+    credits: Doubles | float
+    """From 0 to 1: how much of its weight a point can win back by having no error."""
     slopes: Doubles
     """How each error changes with its point's place, (frames, n, 3)."""
     blends: Doubles
@@ -37,7 +40,7 @@ class Misfit(NamedTuple):
 
 def outline_misfit(evidence: Evidence, landmarks: Doubles, swell: float) -> Misfit:
     """Measure from each point of the masks' outlines to the edge of the nearest rod."""
-    rays, spacing = evidence.outline
+    rays, normals, spacing = evidence.outline
     starts, ends, radii = _rods(landmarks)
     start, run = landmarks[:, starts], landmarks[:, ends] - landmarks[:, starts]
     start_depth, run_depth = rays @ start.swapaxes(1, 2), rays @ run.swapaxes(1, 2)
@@ -59,7 +62,9 @@ def outline_misfit(evidence: Evidence, landmarks: Doubles, swell: float) -> Misf
     scale = evidence.focal / evidence.unit
     slopes = (depth > NEAR) * scale * (outward - angle * rays) / np.maximum(depth, NEAR)
     weights = np.broadcast_to(spacing[:, None] / evidence.unit / _INDEPENDENT_EDGE, rod.shape)
-    return Misfit(scale * angle[..., 0] - swell, weights, slopes, blends, -1.0)
+    # An edge that faces another way than the rod's is not the rod's, however near it is.
+    credits = np.maximum(-(outward * normals).sum(axis=-1), 0) ** 2
+    return Misfit(scale * angle[..., 0] - swell, weights, credits, slopes, blends, -1.0)
 
 
 def axis_misfit(evidence: Evidence, landmarks: Doubles) -> Misfit:
@@ -71,12 +76,12 @@ def axis_misfit(evidence: Evidence, landmarks: Doubles) -> Misfit:
     points = blends @ landmarks
     distance, slope, seen = evidence.look_up(points)
     depth = np.maximum(points[..., 2:], NEAR)
-    margin = 0.5 * evidence.focal * radii[rod] / depth[..., 0]
+    margin = 0.6 * evidence.focal * radii[rod] / depth[..., 0]
     errors = np.maximum(distance + margin, 0) / evidence.unit
     across = slope * (evidence.camera.fx, evidence.camera.fy) / depth
     along = -((across * points[..., :2]).sum(-1) + margin)[..., None] / depth
     slopes = (errors > 0)[..., None] * np.concatenate([across, along], axis=-1) / evidence.unit
-    return Misfit(errors, 0.5 * seen, slopes, blends[None], 0.0)
+    return Misfit(errors, _AXIS_WEIGHT * seen, 1.0, slopes, blends[None], 0.0)
 
 
 def _rods(landmarks: Doubles) -> tuple[np.ndarray, np.ndarray, Doubles]:

@@ -16,7 +16,7 @@ REAR, WRIST, GRIP, JAW_ENDS = 0, 1, 2, [3, 4]
 
 REAR_DISTANCE = 0.25
 
-_NOWHERE = np.array([0, 0, -10.0])  # behind the camera
+NOWHERE = np.array([0, 0, -10.0])  # behind the camera
 _STEP = 1e-6
 
 
@@ -101,7 +101,7 @@ class Motion:
 def carried(poses: Pose, landmarks: Doubles) -> Doubles:
     """Apply poses (..., 4, 4) to landmarks (..., 5, 3). Those of an absent arm go out of sight."""
     points = landmarks @ poses[..., :3, :3].swapaxes(-1, -2) + poses[..., None, :3, 3]
-    return np.where(np.isnan(points), _NOWHERE, points)
+    return np.where(np.isnan(points), NOWHERE, points)
 
 
 def _in_base(joints: Doubles, jaw_length: Doubles | float) -> Doubles:

@@ -8,7 +8,7 @@ from toolseg_ros.calibration.samples import delayed
 from toolseg_ros.calibration.unknowns import Unknowns
 from toolseg_ros.robot.calibration import Calibration
 from toolseg_ros.robot.calibration_file import Ecm, PlacedArm, as_rows
-from toolseg_ros.robot.instrument import JAW_LENGTH
+from toolseg_ros.robot.instrument import JAW_LENGTH, SHAFT_RADIUS
 from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.robot.lens import Lens
 
@@ -27,6 +27,7 @@ def calibration_of(lens: Lens, motion: Motion, unknowns: Unknowns) -> Calibratio
         arms[arm] = PlacedArm(
             base=as_rows(camera @ base),
             joint_offsets=(0.0, *own[un.OFFSETS].round(5).tolist()),
+            radius_offset=round(float(np.clip(unknowns[un.SWELL] * SHAFT_RADIUS, -5e-4, 5e-4)), 5),
             jaw_length=round(max(JAW_LENGTH + float(own[un.JAWS]), 0), 5),
         )
     return Calibration(lens, dict(sorted(arms.items())), ecm)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask, Size
+from toolseg_ros.calibration.lit_area import LitArea
 from toolseg_ros.calibration.samples import LAGS, NOMINAL_RATE, Sample, Samples, within
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.segmenter import Segmenter
@@ -20,7 +20,6 @@ from toolseg_ros.recordings.mask_only import has_only_masks, mask_frames
 from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.robot.lens import Lens
-from toolseg_ros.stream.bars import BLACK
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.stream.preprocess import shrink
@@ -66,7 +65,7 @@ def read_samples(
     )
     chosen = islice(_with_pasts(recording, frames, timed), selection.first, selection.stop)
     kept: dict[int, Sample] = {}
-    lens, lit, index = None, np.zeros((0, 0), np.uint8), -1
+    lens, lit, index = None, LitArea((0, 0)), -1
     for frame, past in track(chosen, "Reading", min(span, most) if segmenter else span):
         if (segmenter is None and frame.label is None) or np.isnan(frame.joints).all():
             continue
@@ -78,15 +77,14 @@ def read_samples(
         picture = frame.rgb.shape[1], frame.rgb.shape[0]
         if lens is None:
             lens = lens_at(picture)
-            lit = np.zeros(within(picture, _LONGEST_SIDE)[::-1], np.uint8)
+            lit = LitArea(within(picture, _LONGEST_SIDE))
         elif picture != lens.camera.size:
             raise ToolsegError(f"the picture's size changes at {frame.name}: choose with --frames")
-        size = lit.shape[1], lit.shape[0]
-        lit[cv2.resize(frame.rgb, size, interpolation=cv2.INTER_NEAREST)[..., 0] > BLACK] = 255
-        kept[index] = Sample.of(shrink(_mask(frame, segmenter, layout), size), _history(past))
+        lit.add(frame.rgb)
+        kept[index] = Sample.of(shrink(_mask(frame, segmenter, layout), lit.size), _history(past))
     if lens is None:
         raise ToolsegError(f"none of the {span} frames chosen has both a mask and joint values")
-    return Samples(*_split(kept, every), layout, lens, _filled(lit), timed)
+    return Samples(*_split(kept, every), layout, lens, lit.mask(), timed)
 
 
 def _with_pasts(
@@ -119,14 +117,6 @@ def _mask(frame: Frame, segmenter: Segmenter | None, layout: JointLayout) -> Mas
     values = dict(zip(layout.channels, frame.joints, strict=True))
     segmenter.reset()  # As a still: the frames between samples are never segmented.
     return segmenter.step(frame.rgb, [values.get(c, np.nan) for c in segmenter.layout.channels])
-
-
-def _filled(lit: Mask) -> Mask:
-    """Fill the hull of what was lit, since a dark instrument or drape is still in view."""
-    if lit.any():
-        outlines = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        cv2.fillConvexPoly(lit, cv2.convexHull(np.concatenate(outlines)), 255)
-    return lit
 
 
 def _split(kept: dict[int, Sample], every: int | None) -> tuple[list[Sample], list[Sample]]:

@@ -15,6 +15,8 @@ from toolseg_ros.calibration.unknowns import Unknowns
 from toolseg_ros.robot.kinematics import Doubles
 
 _SETTLED = 1e-3  # the share of the cost that a step must still save
+_TIGHTEST, _LOOSEST = 0.25, 1.0
+_TO_TOLERANCE = 5.5  # times the median error, at which Gaussian noise loses little by the weights
 _STRIDE = 1.6  # Reweighted steps fall short, since every error's weight grows as it shrinks.
 
 
@@ -51,6 +53,16 @@ class Problem(NamedTuple):
                     break
         return Guess(cost, unknowns)
 
+    def tolerance(self, unknowns: Unknowns) -> float:
+        """Suit the tolerance to the errors that remain, so that mere noise is not ignored."""
+        landmarks = self.motion.linearised(unknowns, np.zeros_like(self.free))[0]
+        misfit = outline_misfit(self.evidence, landmarks, unknowns[un.SWELL])
+        errors = np.abs(misfit.errors[misfit.weights * (np.asarray(misfit.credits) > 0.5) > 0])
+        near = errors[errors < _LOOSEST]
+        return float(
+            np.clip(_TO_TOLERANCE * np.median(near) if len(near) else 0, _TIGHTEST, _LOOSEST)
+        )
+
     def measure(self, unknowns: Unknowns, tolerance: float) -> tuple[float, Doubles, Doubles]:
         """Return the Geman-McClure cost, and half its slope and curvature in the free unknowns."""
         landmarks, rates = self.motion.linearised(unknowns, self.free)
@@ -63,12 +75,12 @@ class Problem(NamedTuple):
             outline_misfit(self.evidence, landmarks, unknowns[un.SWELL]),
             axis_misfit(self.evidence, landmarks),
         ):
-            errors = misfit.errors.ravel() / tolerance
+            errors = misfit.errors / tolerance
             trust = 1 / (1 + errors**2)
-            cost += float(misfit.weights.ravel() @ (1 - trust))
+            cost += float(misfit.weights.ravel() @ (1 - (misfit.credits * trust).ravel()))
             pulls = misfit.blends[..., None] * misfit.slopes[..., None, :]
-            rows = (pulls.reshape(*pulls.shape[:2], -1) @ rates).reshape(len(errors), -1)
+            rows = (pulls.reshape(*pulls.shape[:2], -1) @ rates).reshape(errors.size, -1)
             rows = (rows + misfit.swelling * is_swell) / tolerance
-            weighted = rows.T * (misfit.weights.ravel() * trust**2)
-            slope, curvature = slope + weighted @ errors, curvature + weighted @ rows
+            weighted = rows.T * (misfit.weights * misfit.credits * trust**2).ravel()
+            slope, curvature = slope + weighted @ errors.ravel(), curvature + weighted @ rows
         return cost, slope, curvature

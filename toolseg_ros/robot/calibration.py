@@ -84,7 +84,8 @@ class Calibration:
             if np.isfinite(own[:-1]).all():
                 own[-1] = np.fmax(own[-1], 0)  # A firm grip reads as a negative angle.
                 base = view @ np.array(arm.base)
-                posed[name] = Skeleton.posed(_CHAINS[arm.kind], base, own, arm.jaw_length)
+                links = Skeleton.posed(_CHAINS[arm.kind], base, own).links
+                posed[name] = Skeleton(links, arm.jaw_length, arm.radius_offset)
         return posed
 
     def _view(self, ecm_joints: ArrayLike) -> Pose | None:

@@ -104,6 +104,8 @@ class PlacedArm(_Section):
     joint_offsets: Annotated[tuple[float, ...], Field(min_length=7, max_length=7)] = (0.0,) * 7
     """Added to the measured joints and jaw."""
     jaw_length: Annotated[float, Field(ge=0, le=0.1)] = JAW_LENGTH
+    radius_offset: Annotated[float, Field(ge=-0.001, le=0.003)] = 0.0
+    """Added to the radius of every part."""
     iou: float | None = None
     """The median, in percent."""
     uncertainty_mm: float | None = None

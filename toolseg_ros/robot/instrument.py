@@ -1,7 +1,7 @@
 """Where an instrument's shaft, wrist and jaws are, and what they cover in a picture."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -37,11 +37,10 @@ class Skeleton:
 
     links: Doubles
     jaw_length: float = JAW_LENGTH
+    radius_offset: float = 0.0
 
     @classmethod
-    def posed(
-        cls, chain: Chain, base: Pose, joints: ArrayLike, jaw_length: float = JAW_LENGTH
-    ) -> "Skeleton":
+    def posed(cls, chain: Chain, base: Pose, joints: ArrayLike) -> "Skeleton":
         """Pose a PSM from its six joints and jaw. `base` is its base in the camera frame."""
         values = np.asarray(joints)
         shaft, wrist, grip = chain.frames(values[:6])[3:]
@@ -49,7 +48,7 @@ class Skeleton:
         opening = np.array([[c, 0, s, 0], [0, 1, 0, 0], [-s, 0, c, 0], [0, 0, 0, 1]])
         grip = grip @ _JAW_AXES
         links = [shaft, wrist @ _WRIST_AXES, grip @ opening, grip @ _HALF_TURN @ opening]
-        return cls(base @ np.array(links), jaw_length)
+        return cls(base @ np.array(links))
 
     @property
     def jaw_tips(self) -> Doubles:
@@ -65,7 +64,7 @@ class Skeleton:
         """Return the skeleton for a parallel camera at `place`, such as the other eye."""
         links = self.links.copy()
         links[:, :3, 3] -= place
-        return Skeleton(links, self.jaw_length)
+        return replace(self, links=links)
 
     def shaft_outline(self, camera: Camera, start: float = 0.0) -> Doubles:
         """Return the shaft's edges (4, 3), from `start` metres behind the wrist to out of view.
@@ -77,7 +76,7 @@ class Skeleton:
         length = min(camera.visible_length(end, back, 1.5 * SHAFT_RADIUS), SHAFT_LENGTH)
         (a, b, c), (x, y, z) = back.tolist(), end.tolist()
         side = np.array([b * z - c * y, c * x - a * z, a * y - b * x])  # np.cross is far slower.
-        side *= SHAFT_RADIUS / max(math.hypot(*side), 1e-9)
+        side *= (SHAFT_RADIUS + self.radius_offset) / max(math.hypot(*side), 1e-9)
         rear = end + length * back
         return np.array([end - side, end + side, rear + side, rear - side])
 
@@ -88,7 +87,8 @@ class Skeleton:
         if min(wrist[2], grip[2]) <= NEAR:
             return mask
         left, right = self.jaw_tips
-        rods = np.array([[wrist, grip], [grip, left], [grip, right]])[:, :, None] + _ROD_RIMS
+        rims = _ROD_RIMS + self.radius_offset * _CIRCLE
+        rods = np.array([[wrist, grip], [grip, left], [grip, right]])[:, :, None] + rims
         shaft = fixed_point(camera.project(self.shaft_outline(camera)))
         for shape in (shaft, *fixed_point(camera.project(rods)).reshape(3, -1, 2)):
             cv2.fillConvexPoly(mask, cv2.convexHull(shape), 255, shift=SUBPIXEL_BITS)

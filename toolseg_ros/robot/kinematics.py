@@ -120,3 +120,8 @@ def transform(pose: Pose, points: Doubles) -> Doubles:
 def inverse(pose: Pose) -> Pose:
     """Return the parent's pose in a pose's own frame."""
     return np.asarray(np.linalg.inv(pose), float)
+
+
+def unit_vector(vectors: Doubles) -> Doubles:
+    """Scale vectors (..., n) to a length of one. A zero vector stays zero."""
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12))
