@@ -21,11 +21,11 @@ def export(
     """Write the labelled frames and their masks for another tool."""
     from toolseg_ros.evaluation.destinations import claimed
     from toolseg_ros.labelling.exporting import export_labels
-    from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.labelling.view import LabelView
     from toolseg_ros.recordings.recording import ReadOptions
 
     reading = ReadOptions(image_topic, labels, side_by_side=side_by_side)
-    store = LabelStore(recording, reading, writing=False)
+    store = LabelView(recording, reading)
     store.check_apart(out)
     with claimed(out) as draft:
         written = export_labels(store, draft, format_name, model_labels)

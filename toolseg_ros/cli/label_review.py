@@ -45,6 +45,7 @@ def review(
     from toolseg_ros.labelling.exporting import labelled_frames
     from toolseg_ros.labelling.review import Verdict, judge, worth_showing
     from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.labelling.view import LabelView
     from toolseg_ros.recordings.recording import ReadOptions
 
     listed = reject_file.read_text("utf-8-sig", "replace").splitlines() if reject_file else []
@@ -55,21 +56,21 @@ def review(
     }
     judging = bool(any(typed.values()) or reject_file or reject_flagged)
     reading = ReadOptions(image_topic, labels, side_by_side=side_by_side)
-    store = LabelStore(recording, reading, writing=judging)
+    store = (LabelStore if judging else LabelView)(recording, reading)
     if not store.with_drafts():
         raise ToolsegError(f"{recording} has no labels: make some with `toolseg label select`")
-    out = out or (None if judging else Path(f"{store.recording.name}_review.html"))
+    out = out or (None if judging else Path(f"{Path(store.recording.name).stem}_review.html"))
     if out:
         store.check_apart(out)
         if out.suffix.lower() not in SUFFIXES:
             raise ToolsegError(f"--out {out} must end in one of {', '.join(SUFFIXES)}")
     replace = overwrite or (out is not None and is_sheet(out))
     with claimed_file(out, replace, store.recording.files()) as draft:
-        for verdict, keys in judge(store, typed, reject_flagged).items():
-            if keys:
+        if isinstance(store, LabelStore):
+            for verdict, keys in judge(store, typed, reject_flagged).items():
                 print(f"{verdict} {frames(len(keys))}")
+            store = LabelView(recording, reading)  # Whose frames carry the labels as they now are.
         if draft:
-            store = LabelStore(recording, reading, writing=False) if judging else store
             known = store.with_drafts()
             shown = labelled_frames(store, worth_showing(known, count), "Drawing")
             view = same_view(image_topic, labels, side_by_side)

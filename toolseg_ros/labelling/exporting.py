@@ -8,16 +8,14 @@ import numpy as np
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.formats.choice import write_export
 from toolseg_ros.labelling.formats.exchange import Outgoing
-from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.labelling.view import LabelView
 from toolseg_ros.progress import track
 from toolseg_ros.recordings.listing import frame_key
 from toolseg_ros.recordings.provenance import Label
 from toolseg_ros.stream.layout import JointLayout
 
 
-def export_labels(
-    store: LabelStore, out: Path, format_name: str, model_labels: bool
-) -> list[Label]:
+def export_labels(store: LabelView, out: Path, format_name: str, model_labels: bool) -> list[Label]:
     """Write the labelled frames, and with `model_labels` a machine's labels and drafts too."""
     labels = {key: label for key, label in store.with_drafts().items() if not label.rejected}
     wanted = {k: v for k, v in labels.items() if model_labels or not v.origin.machine_made}
@@ -27,7 +25,7 @@ def export_labels(
     return write_export(out, format_name, labelled_frames(store, wanted, "Exporting"))
 
 
-def labelled_frames(store: LabelStore, labels: dict[str, Label], task: str) -> Iterator[Outgoing]:
+def labelled_frames(store: LabelView, labels: dict[str, Label], task: str) -> Iterator[Outgoing]:
     """Yield the frames of these labels in order, each with its mask, and decode no others."""
     frames = store.recording.frames(JointLayout(()), lambda name: frame_key(name) in labels)
     for frame in track(frames, task, len(labels)):

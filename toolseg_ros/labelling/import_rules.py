@@ -6,9 +6,9 @@ from enum import Enum
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.formats.exchange import Annotation
-from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labelling.targets import Target
 from toolseg_ros.labelling.untouched import is_untouched
+from toolseg_ros.labelling.view import LabelView
 from toolseg_ros.recordings.provenance import Label, Origin, pixel_digest
 
 
@@ -40,7 +40,7 @@ class Outcome(Enum):
 
 
 def judge(
-    store: LabelStore, target: Target, new: Annotation, mask: Mask, rules: ImportRules
+    store: LabelView, target: Target, new: Annotation, mask: Mask, rules: ImportRules
 ) -> tuple[Outcome, Label | None]:
     """Say what becomes of an annotation whose instruments are `mask`, and what to store."""
     old, blank = store.label(target.name), not new.masks

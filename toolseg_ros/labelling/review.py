@@ -35,7 +35,7 @@ def judge(
     for verdict, keys in verdicts.items():
         for key in keys:
             _carry_out(store, key, labels[key], verdict)
-    return verdicts
+    return {verdict: keys for verdict, keys in verdicts.items() if keys}
 
 
 def worth_showing(labels: dict[str, Label], count: int) -> dict[str, Label]:

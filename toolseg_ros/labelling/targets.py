@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from toolseg_ros.labelling.matching import spellings
-from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.labelling.view import LabelView
 from toolseg_ros.progress import track
 from toolseg_ros.recordings.listing import frame_key
 from toolseg_ros.recordings.provenance import pixel_digest
@@ -22,7 +22,7 @@ class Target(NamedTuple):
     """Of the label that it has, at the picture's size."""
 
 
-def find_targets(store: LabelStore, written: Collection[str]) -> dict[str, Target]:
+def find_targets(store: LabelView, written: Collection[str]) -> dict[str, Target]:
     """Match files' names to frames, decoding no others. A name with no frame is left out."""
     numbered = isinstance(store.recording, VideoRecording)
     keys = {key for name in written for key in spellings(name, numbered)}

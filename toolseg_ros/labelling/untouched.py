@@ -5,12 +5,12 @@ import numpy as np
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.evaluation.metrics import at_size_of
-from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.labelling.view import LabelView
 
 _WITHIN_TWO_PIXELS = np.ones((5, 5), np.uint8)
 
 
-def is_untouched(store: LabelStore, name: str, mask: Mask, exact: bool) -> bool:
+def is_untouched(store: LabelView, name: str, mask: Mask, exact: bool) -> bool:
     """Tell whether `mask` is a draft or a machine's label of this frame, and nobody's work.
 
     Unless it is `exact`, it may have been through polygons: those move an outline by up to
