@@ -3,6 +3,8 @@
   ros__parameters:
     # A model file. Empty means the starter model.
     model: ""
+    # A file from toolseg calibrate, for the left eye. Empty means none.
+    calibration: ""
     # auto, cpu, cuda or cuda:N. auto takes CUDA where present.
     device: auto
     # CPU threads for the network and OpenCV. (1 to 64)

@@ -22,7 +22,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE, reason_to_skip_profile
 from toolseg_ros.node.isolation import private_graph
 
-# The default and the description of each. segment.launch.py reads the last five too.
+# The default and the description of each. segment.launch.py reads the last six too.
 ARGUMENTS = {
     "bag": (None, "A ROS 2 or ROS 1 bag."),
     "rate": ("1.0", "The speed, where 1 is as recorded."),
@@ -30,6 +30,7 @@ ARGUMENTS = {
     "domain": ("", "The ROS domain to play on. Default: one that is not in use."),
     "image": ("", "The camera topic. Default: the only camera, or the left eye."),
     "model": ("", "A model file. Default: the starter model."),
+    "calibration": ("", "A file from toolseg calibrate. Default: none."),
     "device": ("", "auto, cpu, cuda or cuda:N."),
     "config": ("", "A parameter file for the node."),
     "rviz": ("false", "true to open RViz."),

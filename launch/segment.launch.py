@@ -20,6 +20,7 @@ ARGUMENTS = {
     "image_right": "The right eye's topic. Implies stereo:=topics.",
     "stereo": "none, topics or side_by_side.",
     "model": "A model file. Default: the starter model.",
+    "calibration": "A file from toolseg calibrate, for the left eye. Default: none.",
     "device": "auto, cpu, cuda or cuda:N.",
     "video_delay": "Seconds by which a picture is older than its stamp.",
     "config": "A parameter file, such as a copy of config/toolseg.yaml.",
@@ -84,7 +85,8 @@ def _config_files(given: dict[str, str]) -> list[Path]:
 
 
 def _overrides(given: dict[str, str]) -> dict[str, ParameterValue]:
-    types = {"model": str, "device": str, "stereo": str, "video_delay": float, "use_sim_time": bool}
+    texts = dict.fromkeys(("model", "calibration", "device", "stereo"), str)
+    types = {**texts, "video_delay": float, "use_sim_time": bool}
     overrides = {"stereo": ParameterValue("topics")} if "image_right" in given else {}
     for name in types.keys() & given.keys():
         overrides[name] = ParameterValue(LaunchConfiguration(name), value_type=types[name])

@@ -1,5 +1,6 @@
 """`toolseg segment`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -16,28 +17,37 @@ def segment(
         Path | None, Option(metavar="FILE.mp4", help="Also write a video with the masks drawn on.")
     ] = None,
     model: options.Model = None,
+    calibration: options.Calibration = None,
     device: options.Device = "auto",
     image_topic: options.ImageTopic = None,
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write a mask for every frame of a recording."""
+    """Write a mask for every frame of a recording and, with a calibration, its arms and tips."""
+    from toolseg_ros.evaluation.arm_files import claimed_arm_files
     from toolseg_ros.evaluation.destinations import claimed, claimed_file
     from toolseg_ros.evaluation.mask_files import write_masks
     from toolseg_ros.inference.segmenter import Segmenter
     from toolseg_ros.recordings.opening import open_recording
     from toolseg_ros.recordings.recording import ReadOptions
 
+    video_delay = options.delay_of(calibration, video_delay)
     reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)
     source = open_recording(recording, reading)
     masks = out / "masks"
     _check_out(out)
     if overlay is not None:
-        _check_overlay(overlay, masks)
-    with claimed(masks) as folder, claimed_file(overlay, overwrite, source.files()) as video:
-        count = write_masks(Segmenter.load(model, device), source, folder, video)
-    also = f", and the overlay to {overlay}" if overlay else ""
+        _check_overlay(overlay, [masks, out / "arms"] if calibration else [masks])
+    with ExitStack() as stack:
+        folder = stack.enter_context(claimed(masks))
+        video = stack.enter_context(claimed_file(overlay, overwrite, source.files()))
+        segmenter, arm_files = Segmenter.load(model, device, calibration=calibration), None
+        if segmenter.calibration:
+            arm_files = stack.enter_context(claimed_arm_files(out, segmenter.calibration, source))
+        count = write_masks(segmenter, source, folder, video, arm_files)
+    also = f", the arms to {out / 'arms'} and {out / 'tips.csv'}" if calibration else ""
+    also += f", and the overlay to {overlay}" if overlay else ""
     print(f"Wrote {count} mask{'s' * (count != 1)} to {masks}{also}")
 
 
@@ -47,8 +57,9 @@ def _check_out(out: Path) -> None:
         raise ToolsegError(f"{out} exists and is not an empty folder: choose another --out")
 
 
-def _check_overlay(overlay: Path, masks: Path) -> None:
+def _check_overlay(overlay: Path, folders: list[Path]) -> None:
     if overlay.suffix.lower() != ".mp4":
         raise ToolsegError(f"the overlay is an MP4 video: {overlay} must end in .mp4")
-    if overlay.resolve().is_relative_to(masks.resolve()):
-        raise ToolsegError(f"{masks} is for masks only: put the overlay elsewhere")
+    for folder in folders:
+        if overlay.resolve().is_relative_to(folder.resolve()):
+            raise ToolsegError(f"{folder} is for masks only: put the overlay elsewhere")

@@ -9,7 +9,9 @@ from pathlib import Path
 import cv2
 
 from toolseg_ros.arrays import Mask
+from toolseg_ros.evaluation.arm_files import ArmFiles
 from toolseg_ros.evaluation.background import read_ahead, write_behind
+from toolseg_ros.inference.arms.report import Arms
 from toolseg_ros.inference.segmenter import Segmenter
 from toolseg_ros.progress import track
 from toolseg_ros.recordings.recording import Recording
@@ -21,21 +23,33 @@ logger = logging.getLogger(__name__)
 
 
 def write_masks(
-    segmenter: Segmenter, recording: Recording, folder: Path, overlay: Path | None = None
+    segmenter: Segmenter,
+    recording: Recording,
+    folder: Path,
+    overlay: Path | None = None,
+    arm_files: ArmFiles | None = None,
 ) -> int:
-    """Write NAME.png for each frame into a new folder, and return how many there are."""
+    """Write NAME.png for each frame into a new folder, and return how many there are.
+
+    `arm_files` need a segmenter with a calibration.
+    """
     folder.mkdir()
     repeats: Counter[str] = Counter()
     count = 0
 
-    def write(frame: Frame, mask: Mask) -> None:
+    def write(frame: Frame, mask: Mask, arms: Arms | None) -> None:
         path = folder / f"{frame.name}.png"
         while path.exists():
             repeats[frame.name] += 1
             path = folder / f"{frame.name}_{repeats[frame.name]}.png"
-        # Not imwrite, which reports a full disk only by returning False.
-        path.write_bytes(cv2.imencode(".png", mask)[1].tobytes())
-        if video is not None:
+        _write_png(path, mask)
+        if arms and arm_files:
+            image = arms.image(mask)
+            _write_png(arm_files.folder / path.name, image)
+            arm_files.add(path.stem, arms)
+            if video is not None:
+                video.write(arms.overlay(frame.rgb, image))
+        elif video is not None:
             video.write(draw_overlay(frame.rgb, mask))
 
     with ExitStack() as stack:
@@ -43,7 +57,8 @@ def write_masks(
         frames = stack.enter_context(read_ahead(recording.frames(segmenter.layout)))
         queue = stack.enter_context(write_behind())
         for frame in track(frames, recording.name, recording.frame_count):
-            queue(partial(write, frame, segmenter.segment(frame)))
+            mask = segmenter.segment(frame)
+            queue(partial(write, frame, mask, segmenter.arms() if arm_files else None))
             count += 1
     if repeats:
         logger.warning(
@@ -51,3 +66,8 @@ def write_masks(
             "their masks are NAME_1.png, NAME_2.png and so on"
         )
     return count
+
+
+def _write_png(path: Path, image: Mask) -> None:
+    # Not imwrite, which reports a full disk only by returning False.
+    path.write_bytes(cv2.imencode(".png", image)[1].tobytes())

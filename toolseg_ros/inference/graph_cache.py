@@ -1,6 +1,7 @@
 """Exported graphs, kept for each model and version of the code, so later starts need no torch."""
 
 import hashlib
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,16 +14,24 @@ _PARTS = ("per_frame", "predict")
 _CHECKSUM_SIZE = 32
 
 
-def cached_graphs(file: ModelFile) -> dict[str, bytes]:
-    """Return `onnx_export.cpu_graphs(file)`, exporting only if the cache lacks them."""
+def _cpu_graphs(file: ModelFile) -> dict[str, bytes]:
+    from toolseg_ros.inference.onnx_export import cpu_graphs
+
+    return cpu_graphs(file)
+
+
+def cached_graphs(
+    file: ModelFile,
+    parts: Sequence[str] = _PARTS,
+    export: Callable[[ModelFile], dict[str, bytes]] = _cpu_graphs,
+) -> dict[str, bytes]:
+    """Return the graphs named `parts`, calling `export` only if the cache lacks them."""
     key = _key(file)
-    paths = {part: cache_folder("graphs") / f"{key}.{part}" for part in _PARTS}
+    paths = {part: cache_folder("graphs") / f"{key}.{part}" for part in parts}
     stored = {part: _read(path) for part, path in paths.items()}
     if all(stored.values()):
         return stored
-    from toolseg_ros.inference.onnx_export import cpu_graphs
-
-    graphs = cpu_graphs(file)
+    graphs = export(file)
     for part, graph in graphs.items():
         with suppress(OSError), staged(paths[part], True) as draft:  # a home may be read-only
             draft.write_bytes(hashlib.sha256(graph).digest() + graph)

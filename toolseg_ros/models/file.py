@@ -17,13 +17,14 @@ from toolseg_ros.validation import describe
 
 FORMAT_VERSION = "1"
 STARTER = Path(__file__).with_name("starter.safetensors")
+PRIOR = Path(__file__).with_name("prior.safetensors")
 
-Kind = Literal["model", "encoders"]
+Kind = Literal["model", "encoders", "prior"]
 
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A whole model or, of kind `encoders`, only its pre-trained CPC encoders."""
+    """A whole model, only its pre-trained CPC `encoders`, or the `prior` branch for any model."""
 
     spec: ModelSpec
     weights: dict[str, NDArray[Any]]
@@ -50,10 +51,11 @@ class ModelFile:
         return stored
 
     def write(self, path: Path, overwrite: bool = False) -> None:
+        described = {"provenance"} if self.kind == "prior" else None  # It has one architecture.
         metadata = {
             "format": f"toolseg-{self.kind}",
             "format_version": FORMAT_VERSION,
-            "spec": self.spec.model_dump_json(),
+            "spec": self.spec.model_dump_json(include=described),
             "sha256": self.checksum(),
         }
         with staged(path, overwrite) as draft:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from toolseg_ros.inference.arms.report import Arms
 from toolseg_ros.node.feed import Feed
 from toolseg_ros.node.graph import Offer
 from toolseg_ros.node.image_input import ImageInput
@@ -39,6 +40,16 @@ class Health:
         self.notes += [f"{arm}: {state}" for arm, state in arms.items() if str(state) != "ok"]
         self.values |= {"transport": str(image_input.terms), **feed.tally.figures(now)}
         self.values |= {arm: str(state) for arm, state in arms.items()}
+        if (projected := feed.arms) and not self.silence:
+            self._add_projection(projected)
+
+    def _add_projection(self, arms: Arms) -> None:
+        self.warnings += arms.warnings
+        self.values["projection_iou"] = f"{arms.iou:.0f}"
+        for name, arm in arms.each.items():
+            self.values[f"{name}_projection"] = str(arm.standing)
+            self.values[f"{name}_agreement"] = f"{arm.agreement:.0f}"
+            self.values[f"{name}_offset_mm"] = f"{arm.offset_mm:.1f}"
 
 
 def _why_silent(tally: Tally, image_input: ImageInput, offer: Offer | None, now: int) -> str:

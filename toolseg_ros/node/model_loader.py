@@ -7,6 +7,10 @@ from toolseg_ros.inference.segmenter import Segmenter
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.node.settings import Settings
 from toolseg_ros.node.tally import one_line
+from toolseg_ros.robot.calibration import Calibration
+
+FILES = ("model", "calibration")
+"""The settings that name what is loaded."""
 
 
 class ModelLoader:
@@ -14,29 +18,34 @@ class ModelLoader:
 
     def __init__(self) -> None:
         self.model: Segmenter | None = None
-        self.path = ""
-        """Of the running model, as the parameter gave it."""
+        self.settings = Settings()
+        """Those that the running model and its calibration were loaded from."""
         self.failure = ""
         """Why the last model that was asked for is not the running one."""
         self._loading: Future[Segmenter] | None = None
-        self._loading_path = ""
+        self._wanted = Settings()
+
+    @property
+    def name(self) -> str:
+        return _model_name(self.settings)
 
     @property
     def activity(self) -> str:
-        return f"loading {model_name(self._loading_path)}" if self._loading else ""
+        return f"loading {_model_name(self._wanted)}" if self._loading else ""
 
     def start(self, settings: Settings) -> None:
-        """Begin to load the model of `settings`. A missing or damaged file is refused at once."""
+        """Begin to load a model and its calibration. A missing or damaged file is refused now."""
         if self._loading:
             raise ToolsegError(f"still {self.activity}: try again when that is done")
         path = settings.model or None
         try:
             ModelFile.read(path)
         except OSError as error:
-            raise ToolsegError(f"cannot read {model_name(settings.model)}: {error}") from error
+            raise ToolsegError(f"cannot read {_model_name(settings)}: {error}") from error
+        calibration = Calibration.read(settings.calibration) if settings.calibration else None
         thread = ThreadPoolExecutor(1, "loader")
-        self._loading = thread.submit(Segmenter.load, path, settings.device, settings.threads)
-        self._loading_path, self.failure = settings.model, ""
+        self._loading = thread.submit(_load, path, settings, calibration)
+        self._wanted, self.failure = settings, ""
         thread.shutdown(wait=False)
 
     def finish(self) -> Segmenter | None:
@@ -45,12 +54,17 @@ class ModelLoader:
             return None
         loaded, self._loading = self._loading, None
         if error := loaded.exception():
-            self.failure = f"cannot load {model_name(self._loading_path)}: {one_line(error)}"
+            self.failure = f"cannot load {_model_name(self._wanted)}: {one_line(error)}"
             raise ToolsegError(self.failure) from error
-        self.model, self.path = loaded.result(), self._loading_path
+        self.model, self.settings = loaded.result(), self._wanted
         return self.model
 
 
-def model_name(path: str) -> str:
-    """Name the value of the `model` parameter in a message."""
-    return path or "the starter model"
+def _load(path: str | None, settings: Settings, calibration: Calibration | None) -> Segmenter:
+    model = Segmenter.load(path, settings.device, settings.threads)
+    # Masks must go on even if the camera is not the one that was calibrated.
+    return model.calibrated(calibration, strict=False) if calibration else model
+
+
+def _model_name(settings: Settings) -> str:
+    return settings.model or "the starter model"

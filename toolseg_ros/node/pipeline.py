@@ -27,7 +27,10 @@ class Pipeline:
         self._node = node
         self._worker = Worker()
         self._joints = JointInputs(node)
-        self.feeds = [Feed(eyes, model, self._worker) for eyes in outputs]
+        self.feeds = [
+            Feed(eyes, model, self._worker, has_left_eye=not index)
+            for index, eyes in enumerate(outputs)
+        ]
         self.inputs = [ImageInput(node, partial(self._on_image, feed)) for feed in self.feeds]
 
     def follow(self, topics: Sequence[str], graph: Graph, settings: Settings) -> None:
@@ -35,7 +38,7 @@ class Pipeline:
         self._joints.follow(self._joint_topics(graph))
         self._take_joints()  # So that the arms' states are known with no camera, too.
         for topic, feed, image_input in zip(topics, self.feeds, self.inputs, strict=True):
-            feed.aligner.video_delay = settings.video_delay
+            feed.aligner.video_delay = settings.video_delay or feed.measured_delay
             if topic != image_input.topic:
                 feed.start_window()
             image_input.follow(topic, graph.offers.get(topic), settings.reliability)

@@ -15,7 +15,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.cameras import Cameras
 from toolseg_ros.node.health import Health
 from toolseg_ros.node.managed_node import ManagedNode
-from toolseg_ros.node.model_loader import ModelLoader, model_name
+from toolseg_ros.node.model_loader import FILES, ModelLoader
 from toolseg_ros.node.parameters import declare_settings, on_settings_request
 from toolseg_ros.node.pipeline import Pipeline
 from toolseg_ros.node.reporter import Reporter
@@ -97,7 +97,7 @@ class SegmentNode(ManagedNode):
 
     def _change_settings(self, values: dict[str, Any]) -> None:
         settings = self._settings.updated(values)
-        if "model" in values and not self._restoring_model:
+        if values.keys() & FILES and not self._restoring_model:
             self._loader.start(settings)  # Even from the same path: the file may be new.
         self._settings = settings
         self._follow_graph()
@@ -109,13 +109,14 @@ class SegmentNode(ManagedNode):
         except ToolsegError:
             if first:
                 raise
-            self._restoring_model = True  # The parameter names the model that runs.
-            self.set_parameters([Parameter("model", value=self._loader.path)])
+            self._restoring_model = True  # The parameters name the files that are in use.
+            running = self._loader.settings
+            self.set_parameters([Parameter(name, value=getattr(running, name)) for name in FILES])
             self._restoring_model = False
             return
         if model is None:
             return
-        self.get_logger().info(f"running {model_name(self._loader.path)} on {model.device}")
+        self.get_logger().info(f"running {self._loader.name} on {model.device}")
         if first and self.state == "unconfigured":
             self.trigger_configure()
             self.trigger_activate()
@@ -128,7 +129,9 @@ class SegmentNode(ManagedNode):
         health = Health(self._cameras.names[index], topic)
         health.values = {"state": self.state, "camera": topic}
         if loader.model:
-            health.values |= {"model": model_name(loader.path), "device": loader.model.device}
+            health.values |= {"model": loader.name, "device": loader.model.device}
+        if loader.settings.calibration and not index:
+            health.values["calibration"] = loader.settings.calibration
         if self._pipeline:
             feed, image_input = self._pipeline.feeds[index], self._pipeline.inputs[index]
             offer = self._cameras.graph.offers.get(topic)
@@ -141,7 +144,7 @@ class SegmentNode(ManagedNode):
         if health.silence:
             health.silence += f"; {self._cameras.describe()}"
         if loader.failure:
-            health.warnings.append(f"{loader.failure}; keeping {model_name(loader.path)}")
+            health.warnings.append(f"{loader.failure}; keeping {loader.name}")
         if self.get_parameter("use_sim_time").value and not self.get_clock().now().nanoseconds:
             health.warnings.append("use_sim_time is on, but no /clock has come: masks need none")
         return health

@@ -83,7 +83,8 @@ class Scene:
             lamp.cast(picture, list(posed.values()))
 
         arms = np.zeros(picture.shape[:2], np.uint8)
-        for name, tool in self._tools.items():
+        for name in sorted(posed, key=lambda name: -posed[name].skeleton.links[1, 2, 3]):
+            tool = self._tools[name]  # The nearest wrist is painted last.
             later = self._skeleton(name, view, seconds + _INSTANT)
             path = self.camera.project(np.stack([posed[name].skeleton.tip, later.tip]))
             velocity = (path[1] - path[0]) / _INSTANT

@@ -1,0 +1,86 @@
+"""The kinematic prior of one stream: from a model's logits to mended ones."""
+
+import copy
+
+import cv2
+import numpy as np
+
+from toolseg_ros.arrays import Floats, Joints, Rgb, Size
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.inference.arms.branch import Branch
+from toolseg_ros.inference.arms.report import Arm, Arms
+from toolseg_ros.inference.arms.tracker import Tracker
+from toolseg_ros.inference.arms.view import GRID, View
+from toolseg_ros.inference.backend import Canvas
+from toolseg_ros.robot.calibration import Calibration
+from toolseg_ros.stream.layout import JointLayout
+
+_CAMERA_LOST = (
+    "the arms cannot be projected: the ECM is silent, or has left where it was calibrated"
+)
+
+
+class Prior:
+    """Follows the calibrated arms, and runs the branch on those that agree with the picture."""
+
+    def __init__(self, calibration: Calibration, model: JointLayout, strict: bool) -> None:
+        """Unless `strict`, pictures of another shape than the calibrated one are passed over."""
+        wanted = calibration.layout.channels
+        self.calibration = calibration
+        self.layout = JointLayout(tuple(dict.fromkeys(model.channels + wanted)))
+        self._channels = np.array([self.layout.channels.index(channel) for channel in wanted])
+        self._strict = strict
+        self._branch = Branch()
+        self._tracker = Tracker(calibration)
+        self._view: View | None = None
+        self._misfit = ""
+
+    def step(self, canvas: Canvas, rgb: Rgb, joints: Joints, logits: Floats, reset: bool) -> Floats:
+        """Mend a frame's logits. `rgb` is its picture at any size, and `joints` are in `layout`."""
+        if reset:
+            self._tracker = Tracker(self.calibration)
+        if not self._view or self._view.canvas != canvas:
+            self._look_at(canvas)
+        if not self._view:
+            return logits
+        on_grid = _resized(logits, GRID)
+        own = joints[self._channels]
+        own[np.isinf(own)] = np.nan
+        arms = self._tracker.follow(self._view, on_grid, own)
+        if not any(track.figure for track in self._tracker.tracks.values()):
+            return logits
+        mended = self._branch.mend(on_grid, arms, rgb)
+        if on_grid is logits:
+            return mended
+        # Only the change is resized, so that a finer model keeps its detail.
+        return logits + _resized(mended - on_grid, (logits.shape[1], logits.shape[0]))
+
+    def arms(self) -> Arms:
+        """Describe the last step."""
+        tracks = self._tracker.tracks.items()
+        return Arms(
+            {name: Arm.of(track) for name, track in tracks},
+            self._tracker.iou,
+            self._misfit or (_CAMERA_LOST if self._tracker.camera_lost else ""),
+            self._view,
+            {name: track.figure for name, track in tracks if track.figure},
+        )
+
+    def twin(self) -> "Prior":
+        """Share the compiled branch with another stream, which must begin with a reset."""
+        return copy.copy(self)
+
+    def _look_at(self, canvas: Canvas) -> None:
+        try:
+            self._view, self._misfit = View(self.calibration.lens, canvas), ""
+        except ToolsegError as error:
+            self._view, self._misfit = None, str(error)
+            if self._strict:
+                raise
+
+
+def _resized(logits: Floats, size: Size) -> Floats:
+    if logits.shape[::-1] == size:
+        return logits
+    how = cv2.INTER_AREA if logits.shape[1] > size[0] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(logits, size, interpolation=how))

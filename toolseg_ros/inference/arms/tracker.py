@@ -1,0 +1,74 @@
+"""Every calibrated arm in one stream of logits."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from toolseg_ros.arrays import Floats, Joints, Mask
+from toolseg_ros.inference.arms.figure import fill
+from toolseg_ros.inference.arms.monitor import Standing
+from toolseg_ros.inference.arms.track import ArmTrack
+from toolseg_ros.inference.arms.view import GRID, View
+from toolseg_ros.robot.calibration import Calibration
+from toolseg_ros.stream.layout import PSM_JOINTS
+
+_FINE = (4 * GRID[1], 4 * GRID[0])
+_STRAY_SHARE = 0.012  # of the picture
+_MARGIN = np.ones((7, 7), np.uint8)
+
+
+class Tracker:
+    """Follows the arms, and draws those that agree with the mask."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self._calibration = calibration
+        self.tracks = {name: ArmTrack() for name in sorted(calibration.arms)}
+        self.iou = float("nan")
+        """Between the last mask and the arms drawn for it, in percent. NaN if both are empty."""
+        self.camera_lost = False
+        """Whether arms have joints, but the ECM does not say where the camera is."""
+        self._strays = False
+        self._frames = 0
+
+    def follow(self, view: View, logits: Floats, joints: Joints) -> Mask:
+        """Take logits on the grid, and joints in the calibration's layout.
+
+        Return three planes of the grid's size: how much of each pixel shafts and wrists cover,
+        how much jaws do, and how well the arm that is near it has lately agreed.
+        """
+        skeletons, straight = self._calibration.skeletons(joints), view.straighten(logits)
+        self.camera_lost = not skeletons and self._has_an_arm(joints)
+        fine = np.zeros((2, *_FINE), np.uint8)
+        planes = np.zeros((3, *GRID[::-1]), np.uint8)
+        for index, (name, track) in enumerate(self.tracks.items()):
+            if name not in skeletons:
+                track.lose_joints()
+            elif (self._frames + index) % 2 and track.standing is not Standing.NO_JOINTS:
+                track.coast(skeletons[name], view.camera)  # Taking turns halves the cost.
+            else:
+                track.look(skeletons[name], view.camera, straight, self._strays)
+            if track.figure:
+                rods = track.figure.rods(4)
+                fill(fine[0], rods[:2])
+                fill(fine[1], rods[2:])
+                fill(planes[2], rods, round(255 * track.monitor.agreement), halvings=2)
+        self._frames += 1
+        coverage = fine.reshape(-1, _FINE[1])
+        for _ in range(2):  # Halving is the quick case of area averaging.
+            coverage = cv2.resize(coverage, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        planes[:2] = coverage.reshape(planes[:2].shape)
+        planes[2] = cv2.dilate(planes[2], _MARGIN)
+        for plane in planes:
+            plane[:] = view.bend(plane)
+        self._compare(logits > 0, planes)
+        return planes
+
+    def _has_an_arm(self, joints: Joints) -> bool:
+        arms = joints[: len(PSM_JOINTS) * len(self.tracks)].reshape(len(self.tracks), -1)
+        return bool(np.isfinite(arms[:, :-1]).all(axis=1).any())
+
+    def _compare(self, mask: NDArray[np.bool_], planes: Mask) -> None:
+        drawn = (planes[0] > 127) | (planes[1] > 127)
+        union = np.count_nonzero(mask | drawn)
+        self.iou = 100 * np.count_nonzero(mask & drawn) / union if union else float("nan")
+        self._strays = np.count_nonzero(mask & (planes[2] == 0)) > _STRAY_SHARE * mask.size
