@@ -81,20 +81,25 @@ def _cells(line: str) -> list[str]:
     line = re.sub(r"(^|\s)#.*", "", line.replace("\N{NO-BREAK SPACE}", " "))
     for delimiter in ";\t|,":
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        if len(cells) >= 3:
+        if len(cells) >= 3 and not re.match(r"\d+:?\s+\(?\d", cells[0]):
             return [cell.strip(' \t"') for cell in cells]
     return re.findall(r"[^\s,;:()]+", line)
 
 
 def _click(cells: list[str], columns: Sequence[str], place: str) -> Click:
     row = defaultdict(str, zip(columns, cells, strict=False))
-    what = row["what"].lower()
+    what = _plain(row["what"]).lower().rstrip(".")
     # A second pair of numbers, or decimal commas, would otherwise pass for a name.
     if any(cells[len(columns) :]) or re.match(r"\d\d", what) or not all(row[c] for c in "xy"):
         raise ToolsegError(f"{place} is not one click: {_FORM}")
     x, y = (_pixels(row[axis], place) for axis in "xy")
-    frame = next(spellings(row["frame"].removeprefix("'")))
+    frame = next(spellings(_plain(row["frame"])))
     return Click(frame, x, y, None if what in _BACKGROUND else what, place)
+
+
+def _plain(cell: str) -> str:
+    """Undo what spreadsheets do to a whole number: `'007`, `7.0`."""
+    return re.sub(r"^'?(-?\d+)([.,]00?)?$", r"\1", cell)
 
 
 def _pixels(cell: str, place: str) -> float:
@@ -102,6 +107,6 @@ def _pixels(cell: str, place: str) -> float:
         value = float(cell.removesuffix("px").replace(",", "."))
     except ValueError:
         value = math.nan
-    if not math.isfinite(value) or 0 < value < 1 or re.fullmatch(r"\d,\d{3}", cell):
+    if not math.isfinite(value) or 0 < value < 1 or re.fullmatch(r"\d[.,]\d{3}", cell):
         raise ToolsegError(f"{place}: '{cell}' is not a position in pixels, such as 310")
     return value

@@ -14,6 +14,8 @@ from toolseg_ros.recordings.provenance import file_digest, pixel_digest
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.layout import JointLayout
 
+METHOD = "sam2"
+
 logger = logging.getLogger(__name__)
 
 
@@ -51,7 +53,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class Plan:
-    """`unreached` counts the frames that a seam parts from every seed."""
+    """`unreached` lists the frames that a seam parts from every seed."""
 
     seeds: list[Seed]
     gaps: list[Gap]
@@ -87,7 +89,7 @@ def _stretches(
             stretches.append([])
         if seed := _seed(store, position, frame, unplaced.pop(frame_key(frame.name), ())):
             stretches[-1].append(seed)
-        elif position % every == 0:
+        elif position % every == 0 or _is_ours(store, frame.name):
             stretches[-1].append(Step(position, frame.name))
     for click, *_ in unplaced.values():
         raise ToolsegError(
@@ -95,6 +97,12 @@ def _stretches(
             f"its frames have names from {stretches[0][0].name} to {frame.name}"
         )
     return stretches
+
+
+def _is_ours(store: LabelStore, name: str) -> bool:
+    """Whatever the stride, what an earlier run labelled must not outlive that run's seeds."""
+    label = store.label(name)
+    return label is not None and label.method == METHOD
 
 
 def _seed(store: LabelStore, position: int, frame: Frame, clicks: Sequence[Click]) -> Seed | None:

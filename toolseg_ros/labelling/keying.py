@@ -18,6 +18,7 @@ _SPILL = 0.55  # Of the screen's purity: an instrument may be this green.
 _CLEARLY = 0.65  # Of the screen's purity. What never gets this green, nor _BRIGHT, is out of view.
 _BRIGHT = 64
 _SPECK = 0.0004  # Of the picture.
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
 def keying_size(rgb: Rgb) -> Size:
@@ -50,7 +51,7 @@ class Screen:
 
     def _tidied(self, marked: NDArray[np.bool_]) -> Mask:
         """Drop what does not reach in from the rim, such as dirt, and fill pinholes."""
-        rim = self.view > cv2.erode(self.view, None, iterations=3, borderValue=0)
+        rim = self.view > cv2.erode(self.view, _SQUARE, iterations=3, borderValue=0)
         count, parts = cv2.connectedComponents(marked.view(np.uint8))
         areas = np.bincount(parts[marked], minlength=count)
         inner = np.bincount(parts[marked & ~rim], minlength=count)
@@ -98,7 +99,7 @@ class ScreenFinder:
         outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         view = np.zeros_like(lit)
         cv2.fillConvexPoly(view, cv2.convexHull(max(outlines, key=cv2.contourArea)), 255)
-        return Screen(colour, view)
+        return Screen(colour, np.asarray(cv2.erode(view, _SQUARE)))  # By what the blur added.
 
 
 def _sharpened(coarse: Mask, tint: NDArray[Any], view: Mask) -> NDArray[np.bool_]:
@@ -107,12 +108,13 @@ def _sharpened(coarse: Mask, tint: NDArray[Any], view: Mask) -> NDArray[np.bool_
     Purity alone would thin a dark instrument and fatten a bright one, since blur mixes light.
     """
     reach = max(round(len(coarse) / 240), 2)
-    core = cv2.erode(coarse, None, iterations=reach)
-    near = cv2.dilate(coarse, None, iterations=reach)
+    core = cv2.erode(coarse, _SQUARE, iterations=reach)
+    near = cv2.dilate(coarse, _SQUARE, iterations=reach)
     window = (6 * reach + 1,) * 2
     sides = []
     for side in (core, view & ~near):
         weight = side.astype(np.float32)
         sides.append(cv2.blur(tint * weight, window) / (cv2.blur(weight, window) + 1e-3))
-    edge = (near > core) & (sides[1] > 0)
+    # Spill beside a deep shadow leaves no step in tint, and there purity knows better.
+    edge = (near > core) & (sides[1] > 2 * np.maximum(sides[0], 0))
     return np.where(edge, 2 * tint < sides[0] + sides[1], coarse > 0) & (view > 0)

@@ -23,7 +23,7 @@ def outline_fits(mask: Mask, rgb: Rgb) -> bool:
     size = (round(_ROWS * rgb.shape[1] / len(rgb)), _ROWS)
     shades, edges = shrink(mask, size), _edges(shrink(rgb, size))
     inside = (shades > 127).view(np.uint8)
-    outline = inside > cv2.erode(inside, None)
+    outline = inside > cv2.erode(inside, np.ones((3, 3), np.uint8))
     normals = _edges(cv2.GaussianBlur(shades, (0, 0), 1.5)[..., None])
     count, parts = cv2.connectedComponents(inside)
     edges = np.pad(edges, ((12, 12), (12, 12), (0, 0)))

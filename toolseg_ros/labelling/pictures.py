@@ -1,5 +1,6 @@
-"""A recording's frames without their black bars, fetched in order by position."""
+"""A recording's frames without their black bars, fetched in order by name."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from toolseg_ros.stream.preprocess import write_mask
 class Placement:
     """Where the picture lies in a frame of `shape`."""
 
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
     box: Box
 
     @property
@@ -46,19 +47,19 @@ class Picture:
 
 
 class Pictures:
-    """Reads a recording once, and only as far as it is asked to."""
+    """Reads a recording once, only as far as it is asked to, and decodes only the named frames."""
 
-    def __init__(self, recording: Recording) -> None:
-        self._frames = enumerate(recording.frames(JointLayout(())))
+    def __init__(self, recording: Recording, names: Collection[str]) -> None:
+        self._frames = recording.frames(JointLayout(()), only=lambda name: name in names)
         self._finder = PictureFinder()
 
-    def at(self, position: int) -> Picture:
-        """Return a frame later than any asked for before. The first is at 0."""
-        for reached, frame in self._frames:
-            box = self._finder.find(frame.rgb)
-            if reached == position:
-                placement = Placement((frame.rgb.shape[0], frame.rgb.shape[1]), box)
-                region = placement.region
-                label = None if frame.label is None else at_size_of(frame.rgb, frame.label)[region]
-                return Picture(frame.rgb[region], label, placement)
-        raise ToolsegError("the recording changed while it was being read")
+    def fetch(self, name: str) -> Picture:
+        """Return a frame later than any fetched before."""
+        frame = next((frame for frame in self._frames if frame.name == name), None)
+        if frame is None:
+            raise ToolsegError(f"frame {name} could be read at first, and now cannot")
+        placement = Placement(frame.rgb.shape[:2], self._finder.find(frame.rgb))
+        label = (
+            None if frame.label is None else at_size_of(frame.rgb, frame.label)[placement.region]
+        )
+        return Picture(frame.rgb[placement.region], label, placement)

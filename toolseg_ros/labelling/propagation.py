@@ -16,14 +16,13 @@ from numpy.typing import NDArray
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.clicks import Click, by_instrument
-from toolseg_ros.labelling.gaps import Gap, Plan, Seed, Step
+from toolseg_ros.labelling.gaps import METHOD, Gap, Plan, Seed, Step
 from toolseg_ros.labelling.pictures import Pictures, Placement
 from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labelling.tracker import Features, Pass, Tracker
 from toolseg_ros.progress import progress_bar
 from toolseg_ros.recordings.provenance import Origin, file_digest
 
-METHOD = "sam2"
 BLOCK = 32
 """Frames whose features are held at once."""
 
@@ -46,10 +45,11 @@ class Work:
         return file_digest(repr((self.tracker_name, self.agreement, used)).encode())
 
     def wants(self, name: str, recipe: str) -> bool:
-        """Tell whether the frame is unlabelled, or has an outdated label of ours."""
+        """Tell whether the frame is unlabelled, or has a machine's label that we may improve."""
         label = self.store.label(name)
-        outdated = label is None or (label.origin is not Origin.CHROMA and label.recipe != recipe)
-        return outdated and self.store.open_to_machines(name)
+        if label and (label.recipe == recipe or (label.origin is Origin.CHROMA and label.usable)):
+            return False
+        return self.store.open_to_machines(name)
 
     def blocks(self, gap: Gap) -> list[list[Step]]:
         """List the gap's unfinished blocks. The last is full, since it adjoins its seed."""
@@ -68,19 +68,23 @@ def spread(work: Work, load: Callable[[], Tracker[Features]]) -> int:
     left = [(gap, blocks) for gap, blocks in left if blocks or work.owes(gap.after)]
     if not left:
         return 0
+    names = {step.name for _, blocks in left for block in blocks for step in block}
     with progress_bar() as bar:
-        total = 2 * sum(len(block) for _, blocks in left for block in blocks)
-        passes = _Passes(work, load(), partial(bar.advance, bar.add_task("Tracking", total=total)))
+        advance = partial(bar.advance, bar.add_task("Tracking", total=2 * len(names)))
+        passes = _Passes(work, names, load(), advance)
         for gap, blocks in left:
             passes.fill(gap, blocks)
     return passes.written
 
 
 class _Passes(Generic[Features]):
-    def __init__(self, work: Work, tracker: Tracker[Features], advance: Callable[[], None]) -> None:
+    def __init__(
+        self, work: Work, names: set[str], tracker: Tracker[Features], advance: Callable[[], None]
+    ) -> None:
         self._work, self._tracker, self._advance = work, tracker, advance
+        self._frames = Pictures(work.store.recording, names)
         # A gap's later seed is needed before its frames, so seeds have a reader of their own.
-        self._frames, self._seeds = Pictures(work.store.recording), Pictures(work.store.recording)
+        self._seeds = Pictures(work.store.recording, {seed.name for seed in work.plan.seeds})
         self._starts: dict[int, tuple[Features, Mask]] = {}
         self.written = 0
 
@@ -97,7 +101,7 @@ class _Passes(Generic[Features]):
     ) -> None:
         held = []
         for step in block:
-            picture = self._frames.at(step.position)
+            picture = self._frames.fetch(step.name)
             features = self._tracker.encode(picture.rgb)
             held.append((step, picture.placement, features, forward(features)))
             self._advance()
@@ -111,7 +115,7 @@ class _Passes(Generic[Features]):
 
     def _start(self, seed: Seed) -> tuple[Features, Mask]:
         if seed.position not in self._starts:
-            picture = self._seeds.at(seed.position)
+            picture = self._seeds.fetch(seed.name)
             features, mask = self._tracker.encode(picture.rgb), picture.label
             if seed.clicks or mask is None:
                 whole = self._outline(features, picture.placement, seed.clicks)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
@@ -14,7 +15,7 @@ from toolseg_ros.labelling.tracker import Pass, Point
 from toolseg_ros.stream.preprocess import shrink
 
 _MEAN, _SPREAD = 255 * np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
-_MEMORIES = 3  # The seed and two recent frames. SAM's own seven are slower, and no better here.
+_MEMORIES = 3  # The seed and two recent frames. SAM's own seven are slower, for little gain.
 
 
 class SamFeatures(NamedTuple):
@@ -85,7 +86,7 @@ def _load(name: str, size: int) -> Any:  # noqa: ANN401
         from transformers.utils import logging
     except ImportError:
         raise ToolsegError(
-            "propagation needs transformers 5: in toolseg's folder, run pip install '.[sam]'"
+            "propagation needs transformers 5: install toolseg with its `sam` extra"
         ) from None
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -100,7 +101,7 @@ def _load(name: str, size: int) -> Any:  # noqa: ANN401
         return Sam2VideoModel.from_pretrained(
             name, config=config, dtype=torch.float32, use_safetensors=True
         )
-    except (OSError, ValueError) as fault:
+    except (OSError, ValueError, SafetensorError) as fault:
         raise ToolsegError(
             f"cannot load {name} ({str(fault).splitlines()[0]}): without a network, "
             "copy the model's folder here and name it with --model"

@@ -1,0 +1,73 @@
+"""How good machine-made labels are: `python -m benchmarks.machine_labels --help`."""
+
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+import cv2
+import typer
+
+from toolseg_ros.cli import label_chroma, label_propagate
+from toolseg_ros.evaluation.metrics import score_frame
+from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.recordings.recording import ReadOptions
+from toolseg_ros.simulation.bag import write_bag
+from toolseg_ros.stream.layout import JointLayout
+
+app = typer.Typer(add_completion=False)
+
+
+@app.command()
+def chroma(seeds: list[int], frames: int = 240, delay: float = 0.08, varied: bool = False) -> None:
+    """Label simulated pairs, without being told their video delay."""
+    for seed in seeds:
+        with tempfile.TemporaryDirectory() as folder:
+            tissue, green, labels = (Path(folder, name) for name in ("tissue", "green", "labels"))
+            for bag in (tissue, green):
+                write_bag(bag, frames, seed, (640, 480), delay, varied, green_screen=bag == green)
+            began = time.process_time()
+            label_chroma.chroma(tissue, green, labels=str(labels))
+            _score(
+                f"seed {seed}", tissue, LabelStore(tissue, ReadOptions(labels=str(labels))), began
+            )
+
+
+@app.command()
+def propagate(recording: Path, start: int = 0, frames: int = 21, size: int = 512) -> None:
+    """Spread the first and last labels of a stretch, and score against those between."""
+    stretch = list(islice(open_recording(recording).frames(JointLayout(())), start, start + frames))
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "copy")
+        (copy / "images").mkdir(parents=True)
+        (copy / "ground_truth").mkdir()
+        for frame in stretch:
+            cv2.imwrite(str(copy / "images" / f"{frame.name}.png"), frame.rgb[..., ::-1])
+        labelled = [(frame.name, frame.label) for frame in stretch if frame.label is not None]
+        for name, mask in (labelled[0], labelled[-1]):
+            cv2.imwrite(str(copy / "ground_truth" / f"{name}.png"), mask)
+        began = time.process_time()
+        label_propagate.propagate(copy, size=size)
+        _score(recording.name, recording, LabelStore(copy), began)
+
+
+def _score(title: str, truth: Path, store: LabelStore, began: float) -> None:
+    seconds = time.process_time() - began
+    scores: dict[str, list[float]] = {"unflagged": [], "flagged": []}
+    for frame in open_recording(truth).frames(JointLayout(())):
+        label, mask = store.label(frame.name), store.read(frame.name)
+        if label and label.origin.machine_made and mask is not None and frame.label is not None:
+            iou = score_frame(mask, frame.label).iou
+            scores["flagged" if label.flag else "unflagged"] += [] if iou is None else [iou]
+    parts = [
+        f"{len(ious)} {kind}, median IoU {median(ious):.1f}, lowest {min(ious):.1f}"
+        for kind, ious in scores.items()
+        if ious
+    ]
+    print(f"== {title}: {'; '.join(parts)}; {seconds:.0f} core-seconds")
+
+
+if __name__ == "__main__":
+    app()
