@@ -45,6 +45,7 @@ def fit_calibration(
     _check_enough(samples)
     scope = Scope.of(samples)
     samples = scope.samples
+    _check_enough(samples)  # again, without the frames in which the camera's place is unknown
     arms = [arm for arm in samples.layout.arms if arm != "ECM"]
     left_out = {
         a: "it has no tool, or no joint values" for a in arms if not _has_joints(samples, a)

@@ -1,7 +1,7 @@
 """First guesses at an arm's base, each from how one instrument looks in one frame.
 
-A shaft's width gives its distance, and its edge's end and direction give most of the rest. Its tilt,
-its spin about itself and the camera's mount are tried in turn, and the other frames judge.
+A shaft's width gives its distance, and its edge's end and direction give most of the rest. Its
+tilt, its spin about itself and the camera's mount are tried in turn, and the other frames judge.
 """
 
 import math

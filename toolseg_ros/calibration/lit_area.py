@@ -20,7 +20,7 @@ class LitArea:
         np.maximum(self._brightest, cv2.blur(small, (3, 3)), out=self._brightest)
 
     def mask(self) -> Mask:
-        """Return 255 within the hull of all that was ever lit, since a dark drape is in view too."""
+        """Return 255 within the hull of all that was ever lit, as a dark drape is in view too."""
         lit = (self._brightest.max(axis=2) > BLACK).view(np.uint8)
         hull = np.zeros_like(lit)
         if lit.any():

@@ -1,16 +1,21 @@
-"""From fitted numbers to a calibration."""
+"""From fitted numbers to a calibration, and to what it leaves unexplained."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 
 from toolseg_ros.calibration import unknowns as un
+from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.motion import Motion
 from toolseg_ros.calibration.samples import delayed
 from toolseg_ros.calibration.unknowns import Unknowns
 from toolseg_ros.robot.calibration import Calibration
 from toolseg_ros.robot.calibration_file import Ecm, PlacedArm, as_rows
 from toolseg_ros.robot.instrument import JAW_LENGTH, SHAFT_RADIUS
-from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.robot.lens import Lens
+
+_MOST_SWELL = 0.0005  # metres: more is the masks' fault, and not the instrument's size
 
 
 def calibration_of(lens: Lens, motion: Motion, unknowns: Unknowns) -> Calibration:
@@ -19,6 +24,7 @@ def calibration_of(lens: Lens, motion: Motion, unknowns: Unknowns) -> Calibratio
     if motion.home is not None:
         mount = un.as_pose(unknowns[un.POSE])
         camera, ecm = motion.home @ mount, Ecm(mount=as_rows(mount))
+    swell = np.clip(unknowns[un.SWELL] * SHAFT_RADIUS, -_MOST_SWELL, _MOST_SWELL)
     arms = {}
     for index, arm in enumerate(motion.arms):
         own = unknowns[un.own(index)]
@@ -27,13 +33,21 @@ def calibration_of(lens: Lens, motion: Motion, unknowns: Unknowns) -> Calibratio
         arms[arm] = PlacedArm(
             base=as_rows(camera @ base),
             joint_offsets=(0.0, *own[un.OFFSETS].round(5).tolist()),
-            radius_offset=round(float(np.clip(unknowns[un.SWELL] * SHAFT_RADIUS, -5e-4, 5e-4)), 5),
-            jaw_length=round(max(JAW_LENGTH + float(own[un.JAWS]), 0), 5),
+            radius_offset=round(float(swell), 5),
+            jaw_length=round(JAW_LENGTH + float(own[un.JAWS]), 5),
         )
     return Calibration(lens, dict(sorted(arms.items())), ecm)
 
 
-def joints_of(calibration: Calibration, motion: Motion, unknowns: Unknowns) -> Doubles:
-    """Return the joints (frames, channels) that `calibration` takes, at the fitted delay."""
+def unexplained(evidence: Evidence, motion: Motion, unknowns: Unknowns) -> Evidence:
+    """Close the parts of the masks that these arms cover, with a margin."""
+    if not motion.arms:
+        return evidence
+    calibration = calibration_of(Lens(evidence.camera), motion, unknowns)
+    margin = np.ones((2 * round(0.3 * evidence.unit) + 3,) * 2, np.uint8)
+    still_open = evidence.open.copy()
     history = np.concatenate([motion.histories[arm] for arm in calibration.layout.arms], axis=-1)
-    return delayed(history, unknowns[un.DELAY])
+    for frame, joints in zip(still_open, delayed(history, unknowns[un.DELAY]), strict=True):
+        for skeleton in calibration.skeletons(joints).values():
+            frame &= cv2.dilate(skeleton.silhouette(evidence.camera), margin) == 0
+    return replace(evidence, open=still_open)

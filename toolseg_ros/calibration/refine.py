@@ -10,7 +10,6 @@ from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.misfit import axis_misfit, outline_misfit
 from toolseg_ros.calibration.motion import Motion
-from toolseg_ros.calibration.samples import LAGS
 from toolseg_ros.calibration.unknowns import Unknowns
 from toolseg_ros.robot.kinematics import Doubles
 
@@ -43,7 +42,7 @@ class Problem(NamedTuple):
                 damped = curvature + damping * np.diag(np.diag(curvature))
                 trial = unknowns.copy()
                 trial[self.free] -= _STRIDE * np.linalg.solve(damped, slope)
-                trial[un.DELAY] = np.clip(trial[un.DELAY], 0, LAGS[-1])
+                trial = un.bounded(trial)
                 measured = self.measure(trial, tolerance)
                 saved = cost - measured[0]
                 if saved > 0:

@@ -13,6 +13,7 @@ from toolseg_ros.robot.kinematics import Pose
 
 # The `-dVRK.json` file is a fragment to paste, and a system file has comments: neither is JSON.
 _MATRIX = re.compile(r'"(?:transform|measured_cp)"\s*:\s*(\[\s*\[.*?\]\s*\])', re.DOTALL)
+_MOST_POSES = 12
 
 
 def read_registration(path: Path) -> list[Pose]:
@@ -23,6 +24,9 @@ def read_registration(path: Path) -> list[Pose]:
             f'{path} is no dVRK registration: it has no "transform" or "measured_cp"'
         )
     try:
-        return [np.array(TypeAdapter(Rows).validate_python(json.loads(m))) for m in matrices]
+        return [
+            np.array(TypeAdapter(Rows).validate_python(json.loads(m)))
+            for m in matrices[:_MOST_POSES]
+        ]
     except (ValidationError, json.JSONDecodeError) as error:
         raise ToolsegError(f"{path} has a matrix that is not a 4x4 rigid transform") from error

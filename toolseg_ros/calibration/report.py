@@ -38,7 +38,7 @@ def _notes(fit: Fit) -> Iterator[str]:
     if fit.delay is None:
         return
     if calibration.video_delay is not None:
-        yield f"The video is {calibration.video_delay * 1000:.0f} ms late, which is allowed for."
+        yield f"Video delay: {calibration.video_delay * 1000:.0f} ms."
     elif (frames := fit.delay * NOMINAL_RATE) >= 0.1:
         yield (
             f"The masks lag their joint values by {frames:.1f} frames, which these scores allow "

@@ -1,10 +1,8 @@
 """Which arm made which part of the masks: arms are placed one by one, the clearest first."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from operator import attrgetter
 
-import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -12,15 +10,16 @@ from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.guesses import Guesser, mounts
 from toolseg_ros.calibration.motion import NOWHERE, REAR, WRIST, Motion
-from toolseg_ros.calibration.placing import calibration_of, joints_of
+from toolseg_ros.calibration.placing import unexplained
 from toolseg_ros.calibration.refine import Guess, Problem
 from toolseg_ros.calibration.sightings import sightings
 from toolseg_ros.calibration.unknowns import Unknowns
 from toolseg_ros.robot.kinematics import Pose, unit_vector
-from toolseg_ros.robot.lens import Lens
 
 _FRAMES, _OUTLINE_POINTS = 24, 48
 _FINALISTS = 3
+_SHAKES, _WORTH_A_SHAKE = 4, 5.0
+_SPINS, _TILT, _SLIDE = np.radians([45, 110, 180, 250, 315]), 0.4, 0.01
 _ROUGH, _FINE = (1.2, 0.6), (0.6, 0.3)  # tolerances, in shaft radii
 _COST = attrgetter("cost")
 _LEAST_GAIN = 1.0  # measurements a frame that an arm must explain to count as in view
@@ -35,7 +34,7 @@ def place_arms(
     placed, unknowns = motion.of_arms(), np.zeros(un.COMMON)
     found: dict[str, Guess] = {}
     while waiting := [arm for arm in motion.arms if arm not in placed.arms]:
-        rest = _unexplained(few, placed.of_frames(frames), unknowns)
+        rest = unexplained(few, placed.of_frames(frames), unknowns)
         seen = [s for frame in range(0, len(frames), 2) for s in sightings(rest, frame)]
         commons = mounts() if motion.home is not None else np.zeros((1, un.COMMON))
         if placed.arms:
@@ -67,7 +66,11 @@ def _search(problem: Problem, starts: Sequence[Unknowns]) -> Guess:
     if not starts:
         return Guess(0.0, np.zeros(un.COMMON + un.OWN))
     best = _best_of(problem, starts, _FINALISTS)
-    best = min(best, _best_of(problem, _spun(problem.motion, best.unknowns), 1), key=_COST)
+    for _ in range(_SHAKES):
+        before = best
+        best = min(best, _best_of(problem, _shaken(problem.motion, best.unknowns), 2), key=_COST)
+        if before.cost - best.cost < _WORTH_A_SHAKE:
+            break
     nowhere = best.unknowns.copy()
     nowhere[un.COMMON :][un.POSE] = 0, 0, 0, *NOWHERE
     return Guess(best.cost - problem.measure(nowhere, _FINE[-1])[0], best.unknowns)
@@ -78,25 +81,17 @@ def _best_of(problem: Problem, starts: Sequence[Unknowns], finalists: int) -> Gu
     return min((problem.refine(guess.unknowns, _FINE, 8) for guess in rough[:finalists]), key=_COST)
 
 
-def _spun(motion: Motion, unknowns: Unknowns) -> list[Unknowns]:
-    """Turn a base about its shaft, since motion to and from the camera looks much alike."""
-    marks = motion.about_pivot(motion.arms[0], unknowns[None])[0]
-    back = np.nanmean(marks[:, REAR] - marks[:, WRIST], axis=0)
-    turn = slice(un.COMMON, un.COMMON + 3)
-    spins = Rotation.from_rotvec(np.outer(np.arange(1, 6) * np.pi / 3, unit_vector(back)))
-    spun = np.tile(unknowns, (len(spins), 1))
-    spun[:, turn] = (Rotation.from_rotvec(unknowns[turn]) * spins).as_rotvec()
-    return list(spun)
-
-
-def _unexplained(evidence: Evidence, motion: Motion, unknowns: Unknowns) -> Evidence:
-    """Close the parts of the masks that the arms placed so far cover, with a margin."""
-    if not motion.arms:
-        return evidence
-    calibration = calibration_of(Lens(evidence.camera), motion, unknowns)
-    margin = np.ones((2 * round(0.3 * evidence.unit) + 3,) * 2, np.uint8)
-    still_open = evidence.open.copy()
-    for frame, joints in zip(still_open, joints_of(calibration, motion, unknowns), strict=True):
-        for skeleton in calibration.skeletons(joints).values():
-            frame &= cv2.dilate(skeleton.silhouette(evidence.camera), margin) == 0
-    return replace(evidence, open=still_open)
+def _shaken(motion: Motion, unknowns: Unknowns) -> list[Unknowns]:
+    """Spin, slide and tilt a base about its shaft: the changes that a mask shows least."""
+    marks = motion.landmarks(motion.arms[0], unknowns[None])[0]
+    back = unit_vector((marks[:, REAR] - marks[:, WRIST]).sum(axis=0))
+    turn, shift = np.split(unknowns[un.COMMON :][un.POSE], 2)
+    across = unit_vector(np.cross(back, shift))
+    changes = [(angle * back, 0) for angle in _SPINS]
+    changes += [(sign * _TILT * across, 0) for sign in (-1, 1)]
+    changes += [(0 * back, sign * _SLIDE) for sign in (-1, 1)]
+    shaken = np.tile(unknowns, (len(changes), 1))
+    for numbers, (spin, slide) in zip(shaken, changes, strict=True):
+        turned = Rotation.from_rotvec(spin) * Rotation.from_rotvec(turn)
+        numbers[un.COMMON :][un.POSE] = *turned.as_rotvec(), *(shift + slide * back)
+    return list(shaken)

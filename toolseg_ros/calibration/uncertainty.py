@@ -11,9 +11,10 @@ import numpy as np
 from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.motion import REAR, REAR_DISTANCE, WRIST, Motion
+from toolseg_ros.calibration.placing import unexplained
 from toolseg_ros.calibration.samples import LAGS
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot.kinematics import PSM_CLASSIC, Doubles
+from toolseg_ros.robot.kinematics import PSM_CLASSIC, Doubles, unit_vector
 
 BEYOND = 0.025
 """Metres from the middle of an arm's work at which its error is foretold."""
@@ -46,10 +47,12 @@ def uncertainties(
     information = np.diag(un.expected_spread(len(motion.arms))[free] ** -2.0)
     landmarks, rates = _by_arm(motion, unknowns, free)
     seen = {}
-    for arm, marks, rate in zip(motion.arms, landmarks, rates, strict=True):
-        distance, _, in_view = evidence.look_up(marks[:, WRIST, None])
+    for index, (arm, marks, rate) in enumerate(zip(motion.arms, landmarks, rates, strict=True)):
+        others = motion.of_arms(*(other for other in motion.arms if other != arm))
+        clear = unexplained(evidence, others, np.delete(unknowns, un.own(index)))
+        distance, _, in_view = clear.look_up(marks[:, WRIST, None])
         good = (in_view & (distance < 0))[:, 0]
-        own = motion.about_pivot(arm, unknowns[None, un.columns(motion.arms.index(arm))])[0, good]
+        own = motion.about_pivot(arm, unknowns[None, un.columns(index)])[0, good]
         places = np.hstack([marks[good, WRIST], own[:, WRIST]]) / np.sqrt(2)
         repeats = (np.linalg.norm(places[:, None] - places, axis=-1) < _ONE_PLACE).sum(axis=1)
         rows = _sighted(marks[good], rate[good]) / max(noises[arm], _LEAST_NOISE)
@@ -75,10 +78,7 @@ def _by_arm(motion: Motion, unknowns: Unknowns, free: np.ndarray) -> tuple[list[
 def _sighted(marks: Doubles, rates: Doubles) -> Doubles:
     """Return the rates (frames, 4, unknowns) of what a mask shows: first the wrist's direction."""
     wrist = marks[:, WRIST]
-    sight, across = (
-        way / (np.linalg.norm(way, axis=-1, keepdims=True) + 1e-12)
-        for way in (wrist, np.cross(wrist, marks[:, REAR]))
-    )
+    sight, across = unit_vector(wrist), unit_vector(np.cross(wrist, marks[:, REAR]))
     ways = np.stack([across, np.cross(across, sight), _DEPTH_WEIGHT * sight], axis=1)
     shaft = (1 - _UP_SHAFT) * rates[:, WRIST] + _UP_SHAFT * rates[:, REAR]
     return np.concatenate([ways @ rates[:, WRIST], across[:, None] @ shaft], axis=1)
@@ -98,14 +98,14 @@ def _further(motion: Motion) -> Motion:
 
 
 def _spread(rows: Doubles, information: Doubles) -> float:
-    return float(
-        np.sqrt(2 * np.einsum("ri,ir->", rows, np.linalg.solve(information, rows.T)) / len(rows))
-    )
+    """Return the root mean square length of errors whose two components are pairs of `rows`."""
+    variances = np.einsum("ri,ir->r", rows, np.linalg.solve(information, rows.T))
+    return float(np.sqrt(2 * variances.mean()))
 
 
 def _sweep(marks: Doubles) -> float:
     if not len(marks):
         return 0.0
     back = (marks[:, REAR] - marks[:, WRIST]).mean(axis=0)
-    sideways = np.cross(marks[:, WRIST], back / np.linalg.norm(back))
+    sideways = np.cross(marks[:, WRIST], unit_vector(back))
     return float(np.linalg.norm(sideways[:, None] - sideways, axis=-1).max())

@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from toolseg_ros.calibration.samples import LAGS
 from toolseg_ros.robot.instrument import JAW_LENGTH
 from toolseg_ros.robot.kinematics import Doubles, Pose
 
@@ -20,6 +21,7 @@ DELAY, SWELL = 6, 7
 OFFSETS, JAWS = slice(6, 12), 12
 """An arm's: offsets of every joint but yaw, which the base takes up, and the jaws' extra length."""
 
+_JAW_RANGE = np.array([0.008, 0.035]) - JAW_LENGTH
 _FREE = 1e3
 # How far each is expected to be from zero. Custom scopes are as much as 0.18 m longer than stock.
 _COMMON_SPREAD = (*[_FREE] * 3, 0.005, 0.005, 0.1, 1.0, 0.05)
@@ -29,6 +31,14 @@ _OWN_SPREAD = (*[_FREE] * 6, 0.02, 0.002, 0.1, 0.1, 0.1, 0.15, JAW_LENGTH / 2)
 def expected_spread(arms: int) -> Doubles:
     """Return the standard deviation of each unknown before any mask is seen."""
     return np.array(_COMMON_SPREAD + _OWN_SPREAD * arms)
+
+
+def bounded(unknowns: Unknowns) -> Unknowns:
+    """Hold the delay within the joints' history, and jaws to lengths that instruments have."""
+    held = unknowns.copy()
+    held[DELAY] = np.clip(held[DELAY], 0, LAGS[-1])
+    held[COMMON + JAWS :: OWN] = held[COMMON + JAWS :: OWN].clip(*_JAW_RANGE)
+    return held
 
 
 def own(index: int) -> slice:

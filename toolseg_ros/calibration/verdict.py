@@ -8,8 +8,8 @@ from toolseg_ros.calibration.uncertainty import Uncertainty
 from toolseg_ros.stream.layout import ECM_JOINTS
 
 LEAST_IOU, LEAST_LOW_IOU = 60, 40
-MOST_UNCERTAINTY = 0.002
-"""Metres: half a shaft's radius."""
+MOST_UNCERTAINTY = 0.003
+"""Metres. With more, a projected shaft would often miss half of the real one."""
 
 SWEEP_ADVICE = "record it sweeping 30 mm or more from side to side and up and down, wrist in view"
 FIT_ADVICE = (
@@ -17,6 +17,7 @@ FIT_ADVICE = (
 )
 
 _FEWEST_FRAMES = 3
+_LITTLE_SWEEP = 0.01
 _ECM_TRAVEL = np.array([0.1, 0.1, 0.02, 0.2])  # as in the advice
 
 
@@ -30,7 +31,7 @@ def fault(arm: str, agreement: Agreement, uncertainty: Uncertainty, motion: Moti
             f"under {agreement.low_iou:.0f} in a quarter of the frames): {FIT_ADVICE}"
         )
     if uncertainty.of_base > MOST_UNCERTAINTY or (
-        uncertainty.total > MOST_UNCERTAINTY and uncertainty.sweep < 0.01
+        uncertainty.total > MOST_UNCERTAINTY and uncertainty.sweep < _LITTLE_SWEEP
     ):
         return (
             f"the motion does not determine {arm}'s pose, since its wrist was seen to move only "
