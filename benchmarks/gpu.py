@@ -1,6 +1,9 @@
 """The GPU rows. They need no ROS, no ONNX and none of the readers of recordings."""
 
+import time
+from collections import deque
 from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +15,11 @@ from toolseg_ros import Segmenter
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.evaluation.timing import sample_pictures, time_calls
 from toolseg_ros.inference import device_pixels
+from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.preprocess import shrink
 
 SECONDS = 5
+OFFLINE_FRAMES = 4096
 
 
 def rows(model: Path | None) -> Iterator[Row]:
@@ -29,8 +34,9 @@ def rows(model: Path | None) -> Iterator[Row]:
     shrinking = np.median(time_calls(lambda rgb: shrink(rgb, size), pictures, 1))
     yield Row("Of that, shrinking on the CPU", f"median {shrinking:.2f} ms")
 
-    rate = 1000 / np.mean(time_calls(segmenter.step, sample_pictures((960, 544)), SECONDS))
-    work = f"Offline, 960x544 frames into a {size[0]}x{size[1]} network, one stream"
+    _offline_rate(segmenter)  # cuDNN sets itself up for the batch's size.
+    rate = _offline_rate(segmenter)
+    work = f"Offline, 960x544 frames into a {size[0]}x{size[1]} network, `segment_all`"
     yield Row(work, f"{rate:,.0f} frames/s", "2,660 frames/s", rate >= 2660)
 
     peer = np.percentile(time_calls(_compiled_unet(), pictures, SECONDS), [50, 99])
@@ -40,6 +46,14 @@ def rows(model: Path | None) -> Iterator[Row]:
         "50%",
         p99 <= peer[1] / 2,
     )
+
+
+def _offline_rate(segmenter: Segmenter) -> float:
+    joints = np.full(len(segmenter.layout), np.nan, np.float32)
+    frames = [Frame("", rgb, joints, False) for rgb in sample_pictures((960, 544))]
+    began = time.perf_counter()
+    deque(segmenter.segment_all(islice(cycle(frames), OFFLINE_FRAMES)), 0)
+    return OFFLINE_FRAMES / (time.perf_counter() - began)
 
 
 def _compiled_unet() -> Step:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from itertools import count
 
 import cv2
 import numpy as np
@@ -10,11 +11,15 @@ from support.fast_paths import PATHS, load, needs_cuda
 from support.networks import random_network, random_stream
 
 from toolseg_ros import Segmenter, ToolsegError
+from toolseg_ros.inference import torch_backend
+from toolseg_ros.inference.backend import Input
 from toolseg_ros.inference.onnx_backend import OnnxBackend
 from toolseg_ros.inference.torch_backend import TorchBackend
+from toolseg_ros.inference.workers import Workers
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.preprocess import LOGIT_STEPS, shrink
 
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
@@ -46,18 +51,44 @@ def masks_of(segmenter, frames, joints):
 @pytest.mark.parametrize("device", DEVICES)
 def test_each_back_end_gives_the_networks_own_logits(architecture, device, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    monkeypatch.setattr(torch_backend, "BATCH_SIZE", 4)
     network = random_network(**architecture)
     file = network.to_file()
     frames, joints = random_stream(15, seed=1)
     joints[3:6, 7:] = np.nan
     backends = [OnnxBackend(file, 1), TorchBackend(file, "cpu")]
     for backend in backends if device == "cpu" else [TorchBackend(file, device)]:
+        with Workers() as workers:
+            inputs = (Input(frames[n], joints[n], n in (0, 12)) for n in range(15))
+            ahead = list(backend.step_all(inputs, workers))
         for time in range(15):
             start = 0 if time < 12 else 12
             window = slice(max(start, time - 9), time + 1)
             expected = network(*(torch.tensor(x[window])[None] for x in (frames, joints)))
             backend.step(frames[time], joints[time], reset=time == start)
             np.testing.assert_allclose(backend.logits(), expected[0, -1].detach(), atol=1e-3)
+            np.testing.assert_allclose(ahead[time], expected[0, -1].detach(), atol=1e-3)
+
+
+def test_segment_all_gives_the_masks_of_single_steps(segmenter):
+    sizes = [(64, 64)] * 24 + [(90, 70)] * 12
+    pictures, joints = random_stream(len(sizes))
+    frames = [
+        Frame(str(n), cv2.resize(pictures[n], size), joints[n], starts_window=n in (5, 16))
+        for n, size in enumerate(sizes)
+    ]
+    single = segmenter.twin()
+    segmenter.step(pictures[-1])
+    for expected, (frame, mask) in zip(frames, segmenter.segment_all(frames), strict=True):
+        assert frame is expected and (mask == single.segment(frame)).mean() > 0.995
+        assert abs(segmenter.probability().astype(int) - single.probability()).max() <= 4
+    assert np.array_equal(segmenter.step(frames[-2].rgb), single.twin().step(frames[-2].rgb))
+
+
+def test_segment_all_reads_only_a_little_ahead(segmenter):
+    frame, counter = Frame("", random_stream(1)[0][0], np.zeros(18, np.float32), False), count()
+    next(segmenter.segment_all(frame for _ in counter))
+    assert next(counter) < 40
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -12,6 +12,7 @@ from toolseg_ros.inference.onnx_backend import open_session
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.preprocess import shrink
 
 # Past a full window; after a reset; at a new size, which the Segmenter must notice by itself.
@@ -85,6 +86,14 @@ def with_references(frames):
 
 def iou(first, second):
     return 100 * (first & second).sum() / (first | second).sum()
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_masks_made_ahead_match_plain_pytorch(path, real):
+    steps = [step for clip in real for step in clip]
+    frames = [Frame("", rgb, joints, n == LENGTHS[0]) for n, (rgb, joints, *_) in enumerate(steps)]
+    for (_, mask), (*_, plain) in zip(load(path).segment_all(frames), steps, strict=True):
+        assert iou(mask > 0, plain) >= 99
 
 
 @pytest.mark.parametrize("footage", ["simulated", "real"])

@@ -30,6 +30,11 @@ class PaintReader(OnnxBackend):
         share = cv2.resize(cv2.GaussianBlur(paint, (0, 0), 1.6), self._size)
         self._logits = np.minimum(30 * share - 15, 12).astype(np.float32)
 
+    def step_all(self, inputs, workers):
+        for given in inputs:
+            self.step(*given)
+            yield self._logits
+
     def twin(self):
         return PaintReader(self._size)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from toolseg_ros.evaluation.background import read_ahead, write_behind
 from toolseg_ros.inference.arms.report import Arms
 from toolseg_ros.inference.segmenter import Segmenter
 from toolseg_ros.progress import track
+from toolseg_ros.recordings.provenance import SEGMENT, Origin, encode_mask
 from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.recordings.video_writer import VideoWriter
 from toolseg_ros.stream.frame import Frame
@@ -42,10 +43,11 @@ def write_masks(
         while path.exists():
             repeats[frame.name] += 1
             path = folder / f"{frame.name}_{repeats[frame.name]}.png"
-        _write_png(path, mask)
+        # Not imwrite, which reports a full disk only by returning False.
+        path.write_bytes(encode_mask(mask, Origin.MODEL, SEGMENT))
         if arms and arm_files:
             image = arms.image(mask)
-            _write_png(arm_files.folder / path.name, image)
+            (arm_files.folder / path.name).write_bytes(cv2.imencode(".png", image)[1].tobytes())
             arm_files.add(path.stem, arms)
             if video is not None:
                 video.write(arms.overlay(frame.rgb, image))
@@ -56,8 +58,8 @@ def write_masks(
         video = stack.enter_context(VideoWriter(overlay, recording.rate)) if overlay else None
         frames = stack.enter_context(read_ahead(recording.frames(segmenter.layout)))
         queue = stack.enter_context(write_behind())
-        for frame in track(frames, recording.name, recording.frame_count):
-            mask = segmenter.segment(frame)
+        masks = stack.enter_context(closing(segmenter.segment_all(frames)))
+        for frame, mask in track(masks, recording.name, recording.frame_count):
             queue(partial(write, frame, mask, segmenter.arms() if arm_files else None))
             count += 1
     if repeats:
@@ -66,8 +68,3 @@ def write_masks(
             "their masks are NAME_1.png, NAME_2.png and so on"
         )
     return count
-
-
-def _write_png(path: Path, image: Mask) -> None:
-    # Not imwrite, which reports a full disk only by returning False.
-    path.write_bytes(cv2.imencode(".png", image)[1].tobytes())

@@ -2,10 +2,12 @@
 
 import ctypes
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.inference.workers import Workers
 from toolseg_ros.models.file import ModelFile
 
 
@@ -16,6 +18,15 @@ class Canvas(NamedTuple):
     picture: tuple[slice, slice]
 
 
+class Input(NamedTuple):
+    """What the network takes for one frame."""
+
+    frame: Rgb
+    """Of the network's input size."""
+    joints: Joints
+    reset: bool
+
+
 class Backend(Protocol):
     """A compiled network with the state of one stream."""
 
@@ -23,6 +34,9 @@ class Backend(Protocol):
 
     def step(self, frame: Rgb, joints: Joints, reset: bool) -> None:
         """Take a frame of the network's input size. A GPU may still be at work on return."""
+
+    def step_all(self, inputs: Iterable[Input], workers: Workers) -> Iterator[Floats]:
+        """Yield the logits of a stream of its own, whose frames need not wait for each other."""
 
     def logits(self) -> Floats:
         """Return the last step's logits, at the network's own size."""

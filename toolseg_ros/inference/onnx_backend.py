@@ -2,12 +2,14 @@
 
 import copy
 import os
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
-from toolseg_ros.inference.backend import Canvas
+from toolseg_ros.inference.backend import Canvas, Input
 from toolseg_ros.inference.graph_cache import cached_graphs
+from toolseg_ros.inference.workers import Workers
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.stream.preprocess import write_levels, write_mask
 
@@ -35,20 +37,24 @@ class OnnxBackend:
 
     def __init__(self, file: ModelFile, threads: int) -> None:
         self.description = f"cpu (ONNX Runtime, {threads} threads)"
-        graphs = cached_graphs(file)
-        self._per_frame = open_session(graphs["per_frame"], threads)
-        self._predict = open_session(graphs["predict"], threads)
-        self._takes_joints = len(self._per_frame.get_inputs()) > 1
-        self._rings = self._new_rings()
+        self._graphs = cached_graphs(file)
+        self._halves = _Halves(self._graphs, threads)
+        self._rings = self._halves.new_rings()
 
     def step(self, frame: Rgb, joints: Joints, reset: bool) -> None:
-        given = {"joints": joints[None]} if self._takes_joints else {}
-        features = self._per_frame.run(list(self._rings), {"frame": frame[None], **given})
-        histories = {
-            name: ring.push(feature, reset)
-            for (name, ring), feature in zip(self._rings.items(), features, strict=True)
-        }
-        self._logits: Floats = self._predict.run(None, histories)[0][0]
+        features, _ = self._halves.encode(Input(frame, joints, reset))
+        pairs = zip(self._rings, features, strict=True)
+        self._logits = self._halves.predict([ring.push(new, reset) for ring, new in pairs])
+
+    def step_all(self, inputs: Iterable[Input], workers: Workers) -> Iterator[Floats]:
+        # A core for each frame wastes less than all cores on one, whose layers are small.
+        halves = _Halves(self._graphs, threads=1)
+        rings = halves.new_rings()
+        histories = (
+            [ring.push(new, reset).copy() for ring, new in zip(rings, features, strict=True)]
+            for features, reset in workers.lazy_map(halves.encode, inputs)
+        )
+        return workers.lazy_map(halves.predict, histories)
 
     def logits(self) -> Floats:
         return self._logits
@@ -61,11 +67,31 @@ class OnnxBackend:
 
     def twin(self) -> "OnnxBackend":
         twin = copy.copy(self)
-        twin._rings = self._new_rings()
+        twin._rings = self._halves.new_rings()
         return twin
 
-    def _new_rings(self) -> dict[str, "_Ring"]:
-        return {port.name: _Ring(*port.shape[1:]) for port in self._predict.get_inputs()}
+
+class _Halves:
+    """The network's two graphs. They hold no state, so any thread may run them."""
+
+    def __init__(self, graphs: dict[str, bytes], threads: int) -> None:
+        self._per_frame = open_session(graphs["per_frame"], threads)
+        self._predict = open_session(graphs["predict"], threads)
+        self._takes_joints = len(self._per_frame.get_inputs()) > 1
+        self._levels = {port.name: port.shape[1:] for port in self._predict.get_inputs()}
+
+    def new_rings(self) -> list["_Ring"]:
+        return [_Ring(*shape) for shape in self._levels.values()]
+
+    def encode(self, given: Input) -> tuple[list[Floats], bool]:
+        """Return a frame's features, and whether it is a reset."""
+        joints = {"joints": given.joints[None]} if self._takes_joints else {}
+        feeds = {"frame": given.frame[None], **joints}
+        return self._per_frame.run(list(self._levels), feeds), given.reset
+
+    def predict(self, histories: list[Floats]) -> Floats:
+        logits: Floats = self._predict.run(None, dict(zip(self._levels, histories, strict=True)))[0]
+        return logits[0, ...]
 
 
 class _Ring:

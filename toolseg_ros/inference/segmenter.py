@@ -1,22 +1,24 @@
 """Pictures in, masks out."""
 
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
+from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.arms.prior import Prior
 from toolseg_ros.inference.arms.report import Arms
-from toolseg_ros.inference.backend import Backend, Canvas, open_backend
+from toolseg_ros.inference.backend import Backend, Canvas, Input, open_backend
+from toolseg_ros.inference.intake import Intake, Taken
+from toolseg_ros.inference.workers import Workers
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.spec import ModelSpec
 from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.borders import PictureFinder
 from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.images import check_size
-from toolseg_ros.stream.preprocess import shrink, to_probability
+from toolseg_ros.stream.preprocess import to_probability
 
 
 class Segmenter:
@@ -34,9 +36,8 @@ class Segmenter:
         self.device = backend.description
         self._backend = backend
         self._prior = prior
-        self._mended: Floats | None = None  # the last step's logits, if the prior changed them
-        self._finder = PictureFinder()
-        self._canvas = Canvas((), np.s_[:, :])  # the last step's
+        self._intake = Intake(self.layout)
+        self._last: tuple[Canvas, Floats | None] | None = None
         self._in_window = False
 
     @classmethod
@@ -67,22 +68,11 @@ class Segmenter:
         `joints` holds a value for each of `layout.channels`, NaN where absent. A picture of a
         new size starts a new window.
         """
-        _check_picture(rgb)
-        vector = self._joint_vector(joints)
-        fresh = not self._in_window or rgb.shape[:2] != self._canvas.shape
-        if fresh:
-            self._finder.reset()
-        self._in_window = False  # so that a step which fails leaves nothing behind
-        box = self._finder.find(rgb)
-        self._canvas = Canvas(rgb.shape[:2], np.s_[box.top : box.bottom, box.left : box.right])
-        small = shrink(rgb[self._canvas.picture], self.spec.architecture.size)
-        self._backend.step(small, vector[: len(self.spec.channels)], fresh)
-        if self._prior:
-            logits = self._backend.logits()
-            self._mended = self._prior.step(self._canvas, small, vector, logits, fresh)
-        mask = self._backend.draw(self._canvas, binary=True, logits=self._mended)
-        if not np.isfinite(self._backend.logits()).all():
-            raise ToolsegError("the model's output is not finite: its weights are unusable")
+        taken = self._intake.take(rgb, joints, reset=not self._in_window)
+        self.reset()  # so that a step which fails leaves nothing behind
+        given = taken.for_network(self.spec)
+        self._backend.step(*given)
+        mask = self._finish(taken, given.frame, None)
         self._in_window = True
         return mask
 
@@ -92,21 +82,42 @@ class Segmenter:
             self.reset()
         return self.step(frame.rgb, frame.joints)
 
+    def segment_all(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, Mask], None, None]:
+        """Yield each frame with its mask, as `segment` gives it after a reset, but sooner.
+
+        It reads some frames ahead, to keep every core busy or to batch them on a GPU. `arms` and
+        `probability` describe the frame last yielded.
+        """
+        intake = Intake(self.layout)
+        waiting: deque[tuple[Frame, Taken, Input]] = deque()
+
+        def inputs() -> Iterator[Input]:
+            taken = ((f, intake.take(f.rgb, f.joints, f.starts_window)) for f in frames)
+            for each in workers.lazy_map(lambda x: (*x, x[1].for_network(self.spec)), taken):
+                waiting.append(each)
+                yield each[-1]
+
+        self.reset()
+        with Workers() as workers:
+            for logits in self._backend.step_all(inputs(), workers):
+                frame, taken, given = waiting.popleft()
+                yield frame, self._finish(taken, given.frame, logits)
+
     def probability(self) -> Mask:
         """Return the last step's probability of instrument for each pixel, 0 to 255."""
-        self._check_stepped()
-        return to_probability(self._backend.draw(self._canvas, binary=False, logits=self._mended))
+        canvas, logits = self._last_step()
+        return to_probability(self._backend.draw(canvas, binary=False, logits=logits))
 
     def arms(self) -> Arms:
         """Return what the last step made of the calibrated arms. Later steps do not change it."""
         if not self._prior:
             raise ToolsegError("telling arms apart needs a calibration: see `toolseg calibrate`")
-        self._check_stepped()
+        self._last_step()
         return self._prior.arms()
 
     def reset(self) -> None:
         """Forget earlier frames, as after a cut."""
-        self._in_window = False
+        self._in_window, self._last = False, None
 
     def twin(self) -> "Segmenter":
         """Make a segmenter for another stream from this camera, without loading again."""
@@ -121,27 +132,18 @@ class Segmenter:
         prior = calibration and Prior(calibration, self.spec.layout, strict)
         return Segmenter(self.spec, self._backend.twin(), prior)
 
-    def _check_stepped(self) -> None:
-        if not self._in_window:
+    def _finish(self, taken: Taken, small: Rgb, logits: Floats | None) -> Mask:
+        """Mend and enlarge a step's logits. None stands for those that the back end still holds."""
+        if self._prior:
+            own = self._backend.logits() if logits is None else logits
+            logits = self._prior.step(taken.canvas, small, taken.joints, own, taken.reset)
+        mask = self._backend.draw(taken.canvas, binary=True, logits=logits)
+        if not np.isfinite(self._backend.logits() if logits is None else logits).all():
+            raise ToolsegError("the model's output is not finite: its weights are unusable")
+        self._last = taken.canvas, logits
+        return mask
+
+    def _last_step(self) -> tuple[Canvas, Floats | None]:
+        if self._last is None:
             raise ToolsegError("no picture has been given since the last reset")
-
-    def _joint_vector(self, joints: ArrayLike | None) -> Joints:
-        if joints is None:
-            return np.full(len(self.layout), np.nan, np.float32)
-        vector = np.asarray(joints, np.float32)
-        if vector.shape != (len(self.layout),):
-            raise ToolsegError(
-                f"joints has shape {vector.shape}, but this model takes {len(self.layout)} "
-                f"values: {', '.join(self.layout.channels)}"
-            )
-        return vector
-
-
-def _check_picture(rgb: object) -> None:
-    if not isinstance(rgb, np.ndarray):
-        raise ToolsegError(f"a picture must be a NumPy array, not {type(rgb).__name__}")
-    if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
-        raise ToolsegError(
-            f"a picture must be uint8 of shape (height, width, 3), not {rgb.dtype} of {rgb.shape}"
-        )
-    check_size(rgb.shape[1], rgb.shape[0])
+        return self._last

@@ -1,6 +1,8 @@
 """The CUDA back end: PyTorch. All of it but the graph capture also runs on the CPU, for tests."""
 
 import copy
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import torch
@@ -8,12 +10,15 @@ from torch import Tensor, nn
 
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
 from toolseg_ros.inference import device_pixels
-from toolseg_ros.inference.backend import Canvas
+from toolseg_ros.inference.backend import Canvas, Input
 from toolseg_ros.inference.cuda_graph import captured
 from toolseg_ros.inference.folding import fold_batch_norms
+from toolseg_ros.inference.workers import Workers
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.network import Network
-from toolseg_ros.models.streaming import StreamingStep
+from toolseg_ros.models.streaming import BatchedStream, StreamingStep
+
+BATCH_SIZE = 16
 
 
 class TorchBackend:
@@ -26,6 +31,7 @@ class TorchBackend:
         self.description = f"{device} (PyTorch)"
         step = StreamingStep(Network.from_file(file)).eval()
         fold_batch_norms(step)
+        self._network, self._device = step.network, torch.device(device)
         packed = _PackedStep(step.to(device))
         self._run = captured(packed, packed.blanks)
         self._state = packed.blanks[-1]
@@ -34,11 +40,19 @@ class TorchBackend:
         numbers = torch.from_numpy(np.append(joints, np.float32(reset)))
         self._logits, self._state = self._run(torch.from_numpy(frame), numbers, self._state)
 
+    def step_all(self, inputs: Iterable[Input], workers: Workers) -> Iterator[Floats]:
+        # A batch launches no more kernels than a frame does.
+        stream, inputs = BatchedStream(self._network), iter(inputs)
+        while batch := list(islice(inputs, BATCH_SIZE)):
+            frames, joints, resets = zip(*batch, strict=True)
+            tensors = (torch.from_numpy(np.stack(x)).to(self._device) for x in (frames, joints))
+            yield from stream.advance(*tensors, resets=resets).cpu().numpy()
+
     def logits(self) -> Floats:
         return self._logits.cpu().numpy()
 
     def draw(self, canvas: Canvas, binary: bool, logits: Floats | None = None) -> Mask:
-        source = self._logits if logits is None else self._logits.new_tensor(logits)
+        source = self._logits if logits is None else torch.tensor(logits, device=self._device)
         levels = source.new_zeros(canvas.shape, dtype=torch.uint8)
         device_pixels.write_levels(source, levels[canvas.picture])
         return device_pixels.download(levels.gt_(127).mul_(255) if binary else levels)

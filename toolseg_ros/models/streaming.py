@@ -1,9 +1,12 @@
-"""A network as a function of one frame and an explicit state."""
+"""A network on a stream: one frame and an explicit state, or many frames at a time."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from toolseg_ros.models.network import Network
+from toolseg_ros.stream.frame import WINDOW
 
 
 class StreamingStep(nn.Module):
@@ -42,3 +45,27 @@ class StreamingStep(nn.Module):
         features = zip(self.network.per_frame(frame, joints), self.network.spans, strict=True)
         state = [f.new_zeros(1, span - 1, *f.shape[1:]) for f, span in features if span > 1]
         return frame, joints, torch.ones(1, dtype=torch.bool, device=device), *state
+
+
+class BatchedStream:
+    """Gives the logits of `StreamingStep` for consecutive frames in one pass."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._past: list[Tensor] = []
+        self._since_reset = 0
+
+    @torch.no_grad()
+    def advance(self, frames: Tensor, joints: Tensor, resets: Sequence[bool]) -> Tensor:
+        """Turn uint8 (N, H, W, 3) and (N, J) into (N, h, w). A stream begins with a reset."""
+        features = self._network.per_frame(frames, joints)
+        if self._past:
+            features = [torch.cat(pair) for pair in zip(self._past, features, strict=True)]
+        self._past = [feature[1 - WINDOW :] for feature in features]
+        windows = []
+        for row, reset in enumerate(resets, len(features[0]) - len(resets)):
+            self._since_reset = 0 if reset else self._since_reset + 1
+            windows.append([row - min(back, self._since_reset) for back in range(WINDOW)][::-1])
+        rows = torch.tensor(windows, device=frames.device)
+        spans = zip(features, self._network.spans, strict=True)
+        return self._network.predict([feature[rows[:, -span:]] for feature, span in spans])[:, -1]

@@ -1,0 +1,70 @@
+"""The checks and choices that come before the network, for each picture of a stream."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from toolseg_ros.arrays import Joints, Rgb
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.inference.backend import Canvas, Input
+from toolseg_ros.models.spec import ModelSpec
+from toolseg_ros.stream.borders import PictureFinder
+from toolseg_ros.stream.images import check_size
+from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.preprocess import shrink
+
+
+class Taken(NamedTuple):
+    """A picture that has passed the checks."""
+
+    rgb: Rgb
+    canvas: Canvas
+    joints: Joints
+    reset: bool
+
+    def for_network(self, spec: ModelSpec) -> Input:
+        """Shrink the picture, and keep the model's own joints, which come first."""
+        small = shrink(self.rgb[self.canvas.picture], spec.architecture.size)
+        return Input(small, self.joints[: len(spec.channels)], self.reset)
+
+
+class Intake:
+    """Follows one stream's size and black bars."""
+
+    def __init__(self, layout: JointLayout) -> None:
+        self._layout = layout
+        self._finder = PictureFinder()
+        self._shape: tuple[int, ...] = ()
+
+    def take(self, rgb: Rgb, joints: ArrayLike | None, reset: bool) -> Taken:
+        """Take the next picture. A new size is a reset too, and a refusal changes nothing."""
+        _check_picture(rgb)
+        vector = self._joint_vector(joints)
+        if reset := reset or rgb.shape != self._shape:
+            self._finder.reset()
+        self._shape = rgb.shape
+        box = self._finder.find(rgb)
+        canvas = Canvas(rgb.shape[:2], np.s_[box.top : box.bottom, box.left : box.right])
+        return Taken(rgb, canvas, vector, reset)
+
+    def _joint_vector(self, joints: ArrayLike | None) -> Joints:
+        if joints is None:
+            return np.full(len(self._layout), np.nan, np.float32)
+        vector = np.asarray(joints, np.float32)
+        if vector.shape != (len(self._layout),):
+            raise ToolsegError(
+                f"joints has shape {vector.shape}, but this model takes {len(self._layout)} "
+                f"values: {', '.join(self._layout.channels)}"
+            )
+        return vector
+
+
+def _check_picture(rgb: object) -> None:
+    if not isinstance(rgb, np.ndarray):
+        raise ToolsegError(f"a picture must be a NumPy array, not {type(rgb).__name__}")
+    if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
+        raise ToolsegError(
+            f"a picture must be uint8 of shape (height, width, 3), not {rgb.dtype} of {rgb.shape}"
+        )
+    check_size(rgb.shape[1], rgb.shape[0])
