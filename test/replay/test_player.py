@@ -10,6 +10,9 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 from support.ros import PLAYER, child, isolated_ros, require_ros, ros_node, wait_until
 
+from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.recordings.provenance import Origin
+from toolseg_ros.recordings.recording import ReadOptions
 from toolseg_ros.simulation.bag import IMAGE_TOPIC, MASK_TOPIC, write_bag
 
 require_ros()
@@ -110,6 +113,19 @@ def test_labels_in_a_folder_go_out_with_their_frames_stamps(recorded, tmp_path):
             assert player.wait() == 0
         wait_until(lambda: heard[LABELS], "the label")
     assert pictures(heard[LABELS]) == [(third, (255 * np.eye(4, dtype=np.uint8)).tobytes())]
+
+
+def test_a_correction_in_the_store_replaces_the_recorded_label(recorded, tmp_path):
+    bag, heard = write(tmp_path / "run", recorded), defaultdict(list)
+    expected = dict(pictures(on_topic(recorded, MASK_TOPIC)))
+    third, correction = list(expected)[2], 255 * np.eye(72, 96, dtype=np.uint8)
+    LabelStore(bag, ReadOptions()).put(str(third), correction, Origin.PERSON)
+    with isolated_ros(), ros_node("toolseg") as node:
+        listen(node, heard, Image, IMAGE_TOPIC, LABELS)
+        with child([*PLAYER, bag, "--wait-for-scorer"]) as player:
+            assert player.wait() == 0
+        wait_until(lambda: len(heard[LABELS]) >= 5, "the labels")
+    assert sorted(pictures(heard[LABELS])) == [*(expected | {third: correction.tobytes()}).items()]
 
 
 @pytest.mark.parametrize("topic", ["/PSM1/measured_js", "/PSM3/measured_js"])

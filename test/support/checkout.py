@@ -35,3 +35,10 @@ def run(*command, status=0, **options):
 
 def shell_without(*prefixes):
     return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
+
+
+def built_workspace(folder):
+    """Build a copy of the checkout with colcon, as a user would."""
+    copy_checkout(folder / "src" / "toolseg")
+    run(sys.executable, "-m", "colcon", "build", cwd=folder)
+    return folder

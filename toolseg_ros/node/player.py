@@ -16,7 +16,6 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.eye_outputs import image_message
 from toolseg_ros.node.graph import MESSAGE_TYPES
 from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.recordings.mask_folder import MaskFolder
 from toolseg_ros.recordings.stamp_names import StampNames
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import deserialise
@@ -38,7 +37,7 @@ class Player:
     def __init__(self, node: Node, bag: BagRecording) -> None:
         self._node = node
         self._bag = bag
-        self._label_files = _label_files(bag)
+        self._label_files = bag.labels.counted
         self._names = StampNames()
         self._recorded: dict[str, Publisher] = {
             topic: node.create_publisher(MESSAGE_TYPES[bag.topics[topic]], topic, _DEPTH)
@@ -82,7 +81,8 @@ class Player:
     def _publish(self, message: BagMessage, before_frame: Callable[[int], None]) -> None:
         if message.topic == self._bag.label_source:
             label = deserialise(message)
-            self._publish_label(stamp_ns(label.header), decode_mask(label))
+            if self._bag.labels.takes_topic(str(stamp := stamp_ns(label.header))):
+                self._publish_label(stamp, decode_mask(label))
         elif message.topic in self._recorded:
             stamp = stamp_ns(deserialise(message).header)
             is_frame = message.topic == self._bag.camera
@@ -106,11 +106,3 @@ class Player:
                     f"something else publishes {topic}, and its users would take the recording "
                     "for the robot: replay on another ROS domain"
                 )
-
-
-def _label_files(bag: BagRecording) -> MaskFolder:
-    if bag.label_source is None or bag.label_source in bag.topics:
-        return MaskFolder()
-    own = set(bag.files())  # A folder of masks may serve several bags.
-    paths = MaskFolder.find(bag.label_source, []).paths
-    return MaskFolder({name: path for name, path in paths.items() if path in own})
