@@ -92,7 +92,8 @@ def wrist_errors(
             )
             across = np.cross(found - true, true / np.linalg.norm(true))
             gaps.append(np.linalg.norm([across, found - true], axis=1))
-        yield arm, *(1000 * np.sqrt(np.mean(np.square(gaps), axis=0))).tolist()
+        sideways, whole = 1000 * np.sqrt(np.mean(np.square(gaps), axis=0))
+        yield arm, sideways, whole
 
 
 def _arms(scene: Scene) -> list[str]:

@@ -151,6 +151,11 @@ def test_it_asks_for_intrinsics_and_keeps_existing_files(calibrate, toolseg, out
     assert "is an input" in toolseg("calibrate", one_arm, *arguments).err
 
 
+def test_a_moment_of_real_motion_is_refused_although_it_fits(calibrate, real_data):
+    result = calibrate(real_data / "geometry", "--frames", ":15", lens=("--intrinsics", GEOMETRY))
+    assert "does not determine PSM1's pose" in result.err
+
+
 @pytest.mark.parametrize(
     ("options", "tested", "lag"),
     [

@@ -32,7 +32,7 @@ def test_a_file_keeps_everything(tmp_path):
         ("toolseg-calibration", "other", "not a calibration that"),
         ("format_version: 1", "format_version: 2", "update toolseg"),
         ("fx: 150", "fx: -150", "camera.fx"),
-        ("PSM3:", "MTML:", "'PSM1', 'PSM2' or 'PSM3'"),
+        ("PSM3:", "MTML:", "arms.MTML.*PSM1"),
         ("[0.0, 0.0, 0.0, 1.0]", "[0.0, 0.0, 1.0]", "four rows of four"),
         ("[1.0, 0.0, 0.0, 0.0]", "[2.0, 0.0, 0.0, 0.0]", "not a rotation"),
         ("camera:", "camera: [", "is not YAML"),

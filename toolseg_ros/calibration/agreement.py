@@ -58,7 +58,8 @@ def agreements(
             counts[ALL].append(overlap)
         for arm, own in drawn.items():
             if cv2.countNonZero(own) >= _IN_VIEW * radius**2:
-                counts[arm].append(_overlap(own, mask & cv2.dilate(own, reach) & (own | ~union)))
+                near = np.asarray(cv2.dilate(own, reach), np.uint8) & (own | ~union)
+                counts[arm].append(_overlap(own, mask & near))
     return {name: _summary(counts[name], masked) for name in (*calibration.arms, ALL)}
 
 

@@ -52,7 +52,7 @@ class Evidence:
         sources = sources.reshape(*camera.size[::-1], 2)
 
         def undistorted(mask: Mask) -> NDArray[np.bool_]:
-            return np.asarray(cv2.remap(mask, sources, None, cv2.INTER_LINEAR) > 127)  # type: ignore[call-overload]
+            return np.asarray(cv2.remap(mask, sources, None, cv2.INTER_LINEAR) > 127)
 
         distance = np.stack([_signed_distance(undistorted(s.mask)) for s in samples.fitted])
         radii = -distance.min(axis=(1, 2))

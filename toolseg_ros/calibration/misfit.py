@@ -81,7 +81,7 @@ def axis_misfit(evidence: Evidence, landmarks: Doubles) -> Misfit:
     across = slope * (evidence.camera.fx, evidence.camera.fy) / depth
     along = -((across * points[..., :2]).sum(-1) + margin)[..., None] / depth
     slopes = (errors > 0)[..., None] * np.concatenate([across, along], axis=-1) / evidence.unit
-    return Misfit(errors, _AXIS_WEIGHT * seen, 1.0, slopes, blends[None], 0.0)
+    return Misfit(errors, np.where(seen, _AXIS_WEIGHT, 0.0), 1.0, slopes, blends[None], 0.0)
 
 
 def _rods(landmarks: Doubles) -> tuple[np.ndarray, np.ndarray, Doubles]:

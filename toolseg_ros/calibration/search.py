@@ -87,8 +87,8 @@ def _shaken(motion: Motion, unknowns: Unknowns) -> list[Unknowns]:
     back = unit_vector((marks[:, REAR] - marks[:, WRIST]).sum(axis=0))
     turn, shift = np.split(unknowns[un.COMMON :][un.POSE], 2)
     across = unit_vector(np.cross(back, shift))
-    changes = [(angle * back, 0) for angle in _SPINS]
-    changes += [(sign * _TILT * across, 0) for sign in (-1, 1)]
+    changes = [(angle * back, 0.0) for angle in _SPINS]
+    changes += [(sign * _TILT * across, 0.0) for sign in (-1, 1)]
     changes += [(0 * back, sign * _SLIDE) for sign in (-1, 1)]
     shaken = np.tile(unknowns, (len(changes), 1))
     for numbers, (spin, slide) in zip(shaken, changes, strict=True):

@@ -8,8 +8,8 @@ from toolseg_ros.calibration.uncertainty import Uncertainty
 from toolseg_ros.stream.layout import ECM_JOINTS
 
 LEAST_IOU, LEAST_LOW_IOU = 60, 40
-MOST_UNCERTAINTY = 0.003
-"""Metres. With more, a projected shaft would often miss half of the real one."""
+MOST_UNCERTAINTY, MOST_OF_BASE = 0.003, 0.0015
+"""Metres. A base has less, since motion too small to fix it also lets wrong poses fit well."""
 
 SWEEP_ADVICE = "record it sweeping 30 mm or more from side to side and up and down, wrist in view"
 FIT_ADVICE = (
@@ -30,7 +30,7 @@ def fault(arm: str, agreement: Agreement, uncertainty: Uncertainty, motion: Moti
             f"the best fit of {arm} does not match the masks (median IoU {agreement.iou:.0f}, and "
             f"under {agreement.low_iou:.0f} in a quarter of the frames): {FIT_ADVICE}"
         )
-    if uncertainty.of_base > MOST_UNCERTAINTY or (
+    if uncertainty.of_base > MOST_OF_BASE or (
         uncertainty.total > MOST_UNCERTAINTY and uncertainty.sweep < _LITTLE_SWEEP
     ):
         return (

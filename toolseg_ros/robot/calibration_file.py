@@ -26,6 +26,8 @@ from toolseg_ros.validation import describe
 
 FORMAT, VERSION = "toolseg-calibration", 1
 
+_ArmName: TypeAlias = Annotated[str, Field(pattern="^(PSM1|PSM2|PSM3)$")]
+
 _LARGEST_FILE = 1 << 20
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 
@@ -117,7 +119,7 @@ class Contents(_Section):
     camera: Intrinsics
     video_delay: float | None = None
     ecm: Ecm | None = None
-    arms: Annotated[dict[Literal["PSM1", "PSM2", "PSM3"], PlacedArm], Field(min_length=1)]
+    arms: Annotated[dict[_ArmName, PlacedArm], Field(min_length=1)]
 
     @classmethod
     def read(cls, path: Path) -> "Contents":

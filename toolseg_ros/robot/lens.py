@@ -95,7 +95,7 @@ class Raster:
         mask = skeleton.silhouette(self._ideal)
         if self._map is None:
             return mask
-        return np.asarray(cv2.remap(mask, self._map, None, cv2.INTER_NEAREST))  # type: ignore[call-overload]
+        return np.asarray(cv2.remap(mask, self._map, None, cv2.INTER_NEAREST))
 
     def tip(self, skeleton: Skeleton) -> tuple[float, float] | None:
         """Return the pixel (x, y) midway between the jaws' ends, or None if it is out of view."""
