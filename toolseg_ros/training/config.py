@@ -48,6 +48,10 @@ class Stage(Schedule):
     """Of the input size. Early stages learn nearly as much from smaller, cheaper pictures."""
     encoder_rate: Chance = 1.0
     """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
+    frozen_levels: int = Field(default=0, ge=0, le=4)
+    """`live` only: how many of the encoder's finest levels, the costliest to train, are frozen."""
+    frozen_norms: bool = False
+    """Keep the batch norms' statistics, which small or uniform batches would spoil."""
     self_labels: float = Field(default=0.0, ge=0, lt=1)
     """The fraction of recorded clips that end at an unlabelled frame, with the network's guess."""
 
@@ -106,34 +110,38 @@ class TrainingConfig(Settings):
 
 def load_config(name: str, default_preset: str = "live", seed: int | None = None) -> TrainingConfig:
     """Load a preset, or a YAML file that changes the preset named by its `preset` key."""
-    settings = _read(name, default_preset) | ({} if seed is None else {"seed": seed})
+    settings = read_settings(name, default_preset) | ({} if seed is None else {"seed": seed})
     try:
         return TrainingConfig.model_validate(settings)
     except ValidationError as error:
         raise ToolsegError(f"{name}: {describe(error)}") from error
 
 
-def _read(name: str, default_preset: str) -> dict[str, Any]:
-    path = PRESETS.get(name, Path(name))
+def read_settings(
+    name: str, default_preset: str, presets: dict[str, Path] = PRESETS
+) -> dict[str, Any]:
+    """Read a preset, or a YAML file laid over the preset that it names."""
+    path = presets.get(name, Path(name))
     if not path.is_file():
-        raise ToolsegError(f"{name} is neither a file nor a preset ({', '.join(PRESETS)})")
+        raise ToolsegError(f"{name} is neither a file nor a preset ({', '.join(presets)})")
     try:
         settings = yaml.safe_load(path.read_bytes()) or {}
     except yaml.YAMLError as error:
         raise ToolsegError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict):
         raise ToolsegError(f"{name} must hold `setting: value` lines")
-    base = settings.pop("preset", None if name in PRESETS else default_preset)
+    base = settings.pop("preset", None if name in presets else default_preset)
     if base is None:
         return settings
-    if str(base) not in PRESETS:
-        raise ToolsegError(f"{name}: unknown preset {base!r}: choose from {', '.join(PRESETS)}")
-    return _merge(_read(base, default_preset), settings)
+    if str(base) not in presets:
+        raise ToolsegError(f"{name}: unknown preset {base!r}: choose from {', '.join(presets)}")
+    return merge(read_settings(base, default_preset, presets), settings)
 
 
-def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Lay `changes` over `base`: mappings are merged, and anything else is replaced."""
     merged = dict(base)
     for key, value in changes.items():
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if nested else value
+        merged[key] = merge(base[key], value) if nested else value
     return merged

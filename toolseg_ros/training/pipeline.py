@@ -48,6 +48,8 @@ class Job:
     overwrite: bool = False
     started: float = field(default_factory=time.monotonic)
     """When the time budget began to run."""
+    held_out_share: float = HELD_OUT_SHARE
+    """Of the recordings, to validate on where there is no `val`."""
 
     def __post_init__(self) -> None:
         if self.minutes is not None and not 0 < self.minutes < math.inf:
@@ -108,7 +110,7 @@ class _Run:
         self.job, self.folder = job, RunFolder(job.out)
         self.accelerator = start_accelerator(resolve_device(job.device))
         # Fine-tuning has few labels, and can spare none of them.
-        share = 0 if base else HELD_OUT_SHARE
+        share = 0 if base else job.held_out_share
         training, held_out = split(job.recordings, job.val, needs_labels, share)
         spec = base.spec if base else _new_spec(job.config, training, list(encoders.values()))
         self.config = job.config.model_copy(update={"model": spec.architecture})
