@@ -17,7 +17,7 @@ setup(
     license="Apache-2.0; the starter model is for non-commercial research only",
     python_requires=">=3.10",
     packages=find_packages(include=["toolseg_ros", "toolseg_ros.*"]),
-    package_data={"": ["py.typed", "*.safetensors", "*.md", "*.yaml", "**/*.html", "**/*.yaml"]},
+    package_data={"": ["py.typed", "*.safetensors", "*.md", "*.yaml", "**/*.yaml", "templates/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/toolseg"]),
         ("share/toolseg", ["package.xml"]),

@@ -16,6 +16,7 @@ COMMANDS = (
     "evaluate",
     "train",
     "pretrain",
+    "ablate",
     "simulate",
     "calibrate",
     "inspect",

@@ -1,0 +1,76 @@
+"""`toolseg ablate`."""
+
+import glob
+import math
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from toolseg_ros.cli import options
+from toolseg_ros.errors import ToolsegError
+
+
+def ablate(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for results, tables and plot.")],
+    train: Annotated[
+        list[str] | None,
+        Option(
+            metavar="PATTERN",
+            help="A recording to train on, or a quoted pattern such as 'train/*'. Repeatable.",
+            show_default="simulation",
+        ),
+    ] = None,
+    score: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="The same, for the recordings to score.")
+    ] = None,
+    config: Annotated[
+        str, Option(help="small (two cores), full (a GPU), or a YAML file that changes one.")
+    ] = "small",
+    row: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Run only this row for now. Repeatable.")
+    ] = None,
+    jobs: Annotated[int, Option(min=1, help="Processes side by side, sharing the cores.")] = 1,
+    minutes: Annotated[
+        float | None, Option(help="Stop after this long. No row gets fewer steps for it.")
+    ] = None,
+    calibration: options.Calibration = None,
+    device: options.Device = "auto",
+    image_topic: options.ImageTopic = None,
+    labels: options.Labels = None,
+    video_delay: options.VideoDelay = None,
+    side_by_side: options.SideBySide = None,
+    strays: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+) -> None:
+    """Train and score every row of the paper's table. Repeat the command to resume it."""
+    if strays:  # What the shell makes of `--score val/*`. Either side could be meant.
+        raise ToolsegError(
+            f"{strays[0]} needs --train or --score before it: quote a pattern, such as 'val/*'"
+        )
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise ToolsegError(f"--minutes must be a positive number, not {minutes}")
+    deadline = minutes and time.monotonic() + 60 * minutes
+    training, scored = _matches(train or []), _matches(score or [])
+
+    from toolseg_ros.ablation.plan import load_plan
+    from toolseg_ros.recordings.recording import ReadOptions
+
+    plan = load_plan(config)
+    delay = options.delay_of(calibration, video_delay)
+    reading = ReadOptions(image_topic, labels, delay, side_by_side)
+
+    from toolseg_ros.ablation.request import Request, fulfil  # Last, since torch is slow.
+
+    request = Request(plan, out, training, scored, reading, calibration, row or ())
+    fulfil(request, device, jobs, deadline)
+
+
+def _matches(patterns: list[str]) -> list[Path]:
+    paths = []
+    for pattern in (Path(each).expanduser() for each in patterns):
+        found = [pattern] if pattern.exists() else sorted(glob.glob(str(pattern)))  # noqa: PTH207
+        if not found:
+            raise ToolsegError(f"{pattern} does not exist, and matches nothing")
+        paths += map(Path, found)
+    return paths
