@@ -1,10 +1,8 @@
 """segment.launch.py under ROS 2's own launch, from the installed package."""
 
-import sys
-
 import psutil
 import pytest
-from support.checkout import copy_checkout, run
+from support.checkout import built_workspace
 from support.ros import child, require_ros, wait_until
 
 require_ros("launch_testing", "ros2launch", "colcon_ros")
@@ -15,9 +13,7 @@ from support.live_rig import empty_rig, picture, raw
 
 @pytest.fixture(scope="module")
 def launch_command(tmp_path_factory):
-    workspace = tmp_path_factory.mktemp("workspace")
-    copy_checkout(workspace / "src" / "toolseg")
-    run(sys.executable, "-m", "colcon", "build", cwd=workspace)
+    workspace = built_workspace(tmp_path_factory.mktemp("workspace"))
     script = 'source "$0/install/local_setup.bash"; exec ros2 launch toolseg segment.launch.py "$@"'
     return ["bash", "-c", script, workspace]
 

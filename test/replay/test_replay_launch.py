@@ -2,10 +2,9 @@
 
 import os
 import re
-import sys
 
 import pytest
-from support.checkout import copy_checkout, run
+from support.checkout import built_workspace, run
 from support.ros import isolated_ros, require_ros
 
 from toolseg_ros.simulation.bag import write_bag
@@ -15,10 +14,7 @@ require_ros("ros2launch", "message_filters", "cv_bridge")
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("workspace")
-    copy_checkout(folder / "src" / "toolseg")
-    run(sys.executable, "-m", "colcon", "build", cwd=folder)
-    return folder
+    return built_workspace(tmp_path_factory.mktemp("workspace"))
 
 
 def replay(workspace, *arguments, status=0):

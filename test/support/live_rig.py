@@ -3,7 +3,6 @@
 import itertools
 import os
 import queue
-import threading
 from contextlib import contextmanager
 
 import cv2
@@ -16,7 +15,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Header
-from support.ros import isolated_ros, ros_node, wait_until
+from support.ros import in_thread, isolated_ros, ros_node, wait_until
 
 from toolseg_ros.node.context import ros_context
 from toolseg_ros.node.segment_node import SegmentNode
@@ -166,16 +165,10 @@ def node_in_thread(*remaps, **parameters):
         arguments += ["-r", remap]
     for name, value in parameters.items():
         arguments += ["-p", f"{name}:={value}"]
-    done = threading.Event()
     with ros_context(arguments) as context:
         node = SegmentNode(context)
-        thread = threading.Thread(target=node.run, args=[done.is_set])
-        thread.start()
-        try:
+        with in_thread(node.run):
             yield node
-        finally:
-            done.set()
-            thread.join()
 
 
 @contextmanager

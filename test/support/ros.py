@@ -64,21 +64,30 @@ def ros_node(name="tester"):
     node = rclpy.create_node(name, context=context)
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)
-    done = threading.Event()
 
-    def spin():
-        while not done.is_set():
+    def spin(is_done):
+        while not is_done():
             executor.spin_once(0.05)
 
-    thread = threading.Thread(target=spin, daemon=True)
+    try:
+        with in_thread(spin):
+            yield node
+    finally:
+        node.destroy_node()
+        context.shutdown()
+
+
+@contextmanager
+def in_thread(loop):
+    """Run `loop(is_done)` until the block ends."""
+    done = threading.Event()
+    thread = threading.Thread(target=loop, args=[done.is_set], daemon=True)
     thread.start()
     try:
-        yield node
+        yield
     finally:
         done.set()
         thread.join()
-        node.destroy_node()
-        context.shutdown()
 
 
 class Child(subprocess.Popen):
