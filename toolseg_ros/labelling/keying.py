@@ -38,8 +38,8 @@ class Screen:
 
     def key(self, rgb: Rgb) -> Mask | None:
         """Return the instruments' mask at the size of `view`; None if the screen is hidden."""
-        picture = shrink(rgb, (self.view.shape[1], self.view.shape[0])).astype(np.float32)
-        picture = cv2.GaussianBlur(picture, (3, 3), 0.6)
+        small = shrink(rgb, (self.view.shape[1], self.view.shape[0])).astype(np.float32)
+        picture = cv2.GaussianBlur(small, (3, 3), 0.6)
         hue = self.colour - self.colour.mean()
         # Tint is 0 on any grey. Over the green level it is purity, which shadow does not change.
         tint = cv2.transform(picture, (hue / (hue @ self.colour))[None])
@@ -58,12 +58,11 @@ class Screen:
         speck = _SPECK * marked.size
         # A thin neck may break, so a part that is no speck is kept even if it stands alone.
         kept = (inner > speck) & ((areas > inner) | (areas > 5 * speck))
-        _, holes, stats, _ = cv2.connectedComponentsWithStats(
-            (~kept[parts]).view(np.uint8), None, 4
-        )
+        rest = (~kept[np.asarray(parts, np.int32)]).view(np.uint8)
+        _, holes, stats, _ = cv2.connectedComponentsWithStats(rest, connectivity=4)
         filled = stats[:, cv2.CC_STAT_AREA] < speck / 4
-        filled[0] = True
-        return (filled * np.uint8(255))[holes] & self.view
+        filled[0] = True  # Label 0 is what was kept.
+        return np.asarray((filled * np.uint8(255))[np.asarray(holes, np.int32)] & self.view)
 
 
 class ScreenFinder:
@@ -112,7 +111,7 @@ def _sharpened(coarse: Mask, tint: NDArray[Any], view: Mask) -> NDArray[np.bool_
     near = cv2.dilate(coarse, _SQUARE, iterations=reach)
     window = (6 * reach + 1,) * 2
     sides = []
-    for side in (core, view & ~near):
+    for side in (core, cv2.subtract(view, near)):
         weight = side.astype(np.float32)
         sides.append(cv2.blur(tint * weight, window) / (cv2.blur(weight, window) + 1e-3))
     # Spill beside a deep shadow leaves no step in tint, and there purity knows better.

@@ -24,7 +24,7 @@ def outline_fits(mask: Mask, rgb: Rgb) -> bool:
     shades, edges = shrink(mask, size), _edges(shrink(rgb, size))
     inside = (shades > 127).view(np.uint8)
     outline = inside > cv2.erode(inside, np.ones((3, 3), np.uint8))
-    normals = _edges(cv2.GaussianBlur(shades, (0, 0), 1.5)[..., None])
+    normals = _edges(np.asarray(cv2.GaussianBlur(shades, (0, 0), 1.5)))
     count, parts = cv2.connectedComponents(inside)
     edges = np.pad(edges, ((12, 12), (12, 12), (0, 0)))
     for part in range(1, count):
