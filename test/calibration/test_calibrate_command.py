@@ -51,7 +51,8 @@ def test_a_simulated_bag_gives_both_arms_and_the_delay_from_its_own_camera_info(
         found = calibration.skeletons(joints)
         for arm, own in (("PSM1", joints[:7]), ("PSM2", joints[7:14])):
             true = Skeleton.posed(PSM_CLASSIC, scene.base(arm, seconds), own)
-            assert tip_gap(found[arm], true) < 0.003
+            # The wrist, since the simulator's jaws come in many lengths.
+            assert np.linalg.norm(found[arm].links[0, :3, 3] - true.links[0, :3, 3]) < 0.003
 
 
 def test_a_30_degree_scope_with_distortion_bars_and_wrong_masks(calibrate, out, tmp_path):

@@ -30,6 +30,11 @@ def fault(arm: str, agreement: Agreement, uncertainty: Uncertainty, motion: Moti
             f"the best fit of {arm} does not match the masks (median IoU {agreement.iou:.0f}, and "
             f"under {agreement.low_iou:.0f} in a quarter of the frames): {FIT_ADVICE}"
         )
+    if not uncertainty.sweep and uncertainty.of_base > MOST_OF_BASE:
+        return (
+            f"the motion does not determine {arm}'s pose, since its wrist was never seen to move "
+            f"sideways while clear of the other arms: {SWEEP_ADVICE}"
+        )
     if uncertainty.of_base > MOST_OF_BASE or (
         uncertainty.total > MOST_UNCERTAINTY and uncertainty.sweep < _LITTLE_SWEEP
     ):
