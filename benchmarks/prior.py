@@ -116,6 +116,7 @@ def time_rows(model: Segmenter) -> Iterator[Row]:
     """Time steps at 1080p, taking turns so that a slow spell of the machine falls on all."""
     scene = Scene(SEEDS[0], (640, 360))
     times = [index / 30 for index in (*range(7), *range(5, 0, -1))]  # There and back, with no cut.
+    pictures: list[Rgb]
     pictures = [np.asarray(cv2.resize(scene.render(time).rgb, (1920, 1080))) for time in times]
     joints = {id(rgb): scene.joints(time) for rgb, time in zip(pictures, times, strict=True)}
     calibration = misregistered(scene, 0.005, np.random.default_rng(0))

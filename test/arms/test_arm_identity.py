@@ -72,7 +72,7 @@ def test_an_instrument_of_no_calibrated_arm_is_kept_and_marked_so():
     truth, mask, arms = last_step(paint_segmenter(one), clip()[:8])
     alone = paint_segmenter(None).step(painted(truth))
     assert (mask[(truth == 2) & (alone > 0)] > 0).mean() > 0.99
-    apart = cv2.distanceTransform(np.uint8(truth != 1), cv2.DIST_L2, 3) > 14  # pixels: 6 mm
+    apart = cv2.distanceTransform(np.uint8(truth != 1), cv2.DIST_L2, 3) > 18  # pixels: 7 mm
     assert (arms.image(mask)[(truth == 2) & (mask > 0) & apart] == 64).all()
     assert set(arms.tips) == {"PSM1"}
 

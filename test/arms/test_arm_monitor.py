@@ -121,7 +121,7 @@ def test_a_reset_and_a_twin_start_afresh():
     first = play(segmenter, 3)[1]
     twin = segmenter.twin()
     assert np.array_equal(play(twin, 3)[1], first)
-    play(twin, 48, shifted(0, 0.25))
+    play(twin, 64, shifted(0, 0.25))
     assert twin.arms().warnings
     assert not segmenter.arms().warnings
     twin.reset()

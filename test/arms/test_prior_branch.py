@@ -24,7 +24,7 @@ def test_the_compiled_branch_equals_torch_and_acts_only_near_arms():
         rng.integers(256, size=(224, 288, 3), dtype=np.uint8),
         np.zeros((3, 112, 144), np.uint8),
     )
-    arms[:, 40:60] = rng.integers(1, 256, (3, 20, 144))
+    arms[:, 3:-3] = rng.integers(1, 256, (3, 106, 144))
     branch = PriorBranch().eval()
     branch.load_state_dict(
         {k: torch.tensor(w) for k, w in ModelFile.read(PRIOR, "prior").weights.items()}

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -53,35 +54,48 @@ class Examples:
         for clip in clips:
             calibration, joints = clip.kinematics(rng)
             tracker, view = Tracker(calibration), View(calibration.lens, canvas)
-            for rgb, mask, own, vector in zip(
-                clip.frames, clip.masks, clip.logits, joints, strict=True
+            on_grid = [np.asarray(cv2.resize(logits, GRID)) for logits in clip.logits]
+            if rng.random() < 0.8:  # Most frames of a stream come long after its start.
+                for index in (*range(len(joints)), *reversed(range(len(joints)))):
+                    tracker.follow(view, on_grid[index], joints[index])
+            for rgb, mask, logits, vector in zip(
+                clip.frames, clip.masks, on_grid, joints, strict=True
             ):
-                logits = np.asarray(cv2.resize(own, GRID))
                 if (arms := tracker.follow(view, logits, vector))[2, ::4, ::4].any():
                     examples.logits.append(logits.astype(np.float16))
                     examples.planes.append(stack_planes(arms, rgb))
                     examples.masks.append(mask.copy())
         return examples
 
+    @cached_property
+    def _odds(self) -> NDArray[np.float64]:
+        """Favour frames in which the model and the projection differ, whichever is right."""
+        shares = np.array(
+            [
+                np.mean(((planes[:2].max(axis=0) > 127) != (logits > 0))[planes[2] > 0])
+                for logits, planes in zip(self.logits, self.planes, strict=True)
+            ]
+        ).clip(0.03, 0.2)
+        return np.asarray(shares / shares.sum())
+
     def __call__(self, rng: Generator) -> Batch:
         """Draw a batch, mirrored at random, from models that are more and less sure."""
-        parts = [self._part(rng) for _ in range(_BATCH_SIZE)]
+        parts = [
+            self._part(index, rng)
+            for index in rng.choice(len(self.masks), _BATCH_SIZE, p=self._odds)
+        ]
         axes = tuple(axis for axis in (-2, -1) if rng.random() < 0.5)
         logits, planes, masks = (np.flip(each, axes).copy() for each in zip(*parts, strict=True))
         sureness = rng.uniform(0.65, 1.25, (_BATCH_SIZE, 1, 1))
         return (logits * sureness).astype(np.float32)[:, None], planes, masks[:, None]
 
-    def _part(self, rng: Generator) -> Batch:
+    def _part(self, index: int, rng: Generator) -> Batch:
         """Cut a part out of a frame, around an arm."""
-        index = int(rng.integers(len(self.masks)))
         pixel = rng.choice(np.argwhere(self.planes[index][2, ::4, ::4])) * 4
         start = np.clip(pixel - _PART // 2, 0, np.array(GRID[::-1]) - _PART)
-        coarse, fine = (tuple(map(slice, n * start, n * (start + _PART))) for n in (1, 2))
-        return (
-            self.logits[index][coarse],
-            self.planes[index][(..., *coarse)],
-            self.masks[index][fine],
-        )
+        (rows, columns), fine = (tuple(map(slice, n * start, n * (start + _PART))) for n in (1, 2))
+        logits, planes = self.logits[index][rows, columns], self.planes[index][:, rows, columns]
+        return logits, planes, self.masks[index][fine]
 
 
 class PriorObjective(nn.Module):
@@ -102,7 +116,7 @@ def fit(examples: Examples, out: Path, steps: int) -> None:
     """Train a new branch, and write it."""
     torch.manual_seed(0)
     branch, folder, state = PriorBranch(), RunFolder(out), RunState("prior")
-    branch.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    branch.to(memory_format=torch.channels_last)
     schedule = Schedule(steps=steps, batch_size=_BATCH_SIZE, learning_rate=8e-3)
     trainer = Trainer(start_accelerator("cpu"), branch, folder, state, 0, time.monotonic(), None)
     trainer.run([Task("prior branch", PriorObjective(branch), examples, schedule)])
@@ -117,7 +131,7 @@ def fit(examples: Examples, out: Path, steps: int) -> None:
 def main(
     out: Path,
     scenes: Annotated[int, typer.Option(min=1)] = 600,
-    steps: Annotated[int, typer.Option(min=1)] = 6000,
+    steps: Annotated[int, typer.Option(min=1)] = 8000,
     model: Annotated[
         Path | None, typer.Option(help="The model whose logits to learn from.")
     ] = None,

@@ -58,9 +58,9 @@ class Footage:
         """Return a calibration and each frame's joints, with faults drawn at random."""
         scene = Scene(self.seed, SIZE, self.varied)
         error = rng.uniform(0.015, 0.05) if rng.random() < 0.08 else rng.uniform(0.003, 0.01)
-        delay = rng.uniform(-0.04, 0.12) * (rng.random() < 0.2)
+        delay = rng.uniform(-0.04, 0.12) * (rng.random() < 0.15)
         joints = np.stack([scene.joints(time - delay) for time in self.times.tolist()])
-        if rng.random() < 0.25:
+        if rng.random() < 0.2:
             joints[:, :14] += rng.normal(0, _WRIST_SLACK)
         first = 7 * int(rng.integers(2))
         if rng.random() < 0.12:

@@ -63,7 +63,9 @@ class Probes(NamedTuple):
         """Spread probes over the part of a figure that may be in view."""
         axes, centres = figure.axes[_LINKS], _CENTRES.copy()
         centres[: len(_SHARES), 0, ALONG] -= _SHARES * max(figure.shaft_length - 10 * MM, 0)
-        return cls((centres @ axes)[:, 0], _SIGNS * axes[:, SIDE], _RADII)
+        return cls(
+            (centres @ axes)[:, 0], _SIGNS * axes[:, SIDE], _RADII + figure.shape.radius_offset
+        )
 
 
 class Edges(NamedTuple):

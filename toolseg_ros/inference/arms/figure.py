@@ -1,8 +1,9 @@
-"""An 8 mm instrument as one camera sees it: four tapered rods, with jaws of any length."""
+"""An 8 mm instrument as one camera sees it: tapered rods, with jaws of any length."""
 
 import math
 from collections.abc import Iterable
-from typing import TypeAlias
+from functools import cache
+from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -26,29 +27,43 @@ JAW_OFFSET = 0.9 * MM
 
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
 _ANGLES = np.linspace(0, 2 * math.pi, 12, endpoint=False)
-# Each rod is the hull of three balls. A ball is its place along the link and its radius, in mm.
-# The shaft's first is moved back out of view, and the last two of a jaw go with its length.
-_BALLS = np.array(
-    [
-        [(0, SHAFT_RADIUS / MM), (-5, SHAFT_RADIUS / MM), (-0.5, 3.8)],
-        [(0, 3.4), (6, 3.5), (9.1, 3.2)],
-        *[[(2, 1.7), (0, 1.4), (-0.6, 0.9)]] * 2,
-    ]
-).repeat(len(_ANGLES), axis=1)
-_RIMS = np.zeros((*_BALLS.shape[:2], 6))
-_RIMS[..., SIDE], _RIMS[..., UP] = np.tile(np.cos(_ANGLES), 3), np.tile(np.sin(_ANGLES), 3)
-_RIMS[SHAFT, : len(_ANGLES), UP] = 0  # A ball might reach behind the lens.
-_OUTLINES = _RIMS * _BALLS[..., 1:] * MM
-_OUTLINES[..., ORIGIN], _OUTLINES[..., ALONG] = 1, _BALLS[..., 0] * MM
-_OUTLINES[JAWS, :, OPENING] = JAW_OFFSET * np.repeat([1.2, 1, 0.7], len(_ANGLES))
-_WITH_JAW_LENGTH = np.repeat([0, 0.6, 1], len(_ANGLES))
+_LINK_OF_ROD = [SHAFT, WRIST, 2, 2, 3, 3]  # A jaw is two rails, which may lie together.
+_WITH_JAW_LENGTH = np.repeat([0, 0.55, 1], len(_ANGLES))
+
+
+class Shape(NamedTuple):
+    """What differs between instruments, and no joint reports. In metres."""
+
+    jaw_length: float
+    radius_offset: float
+    fenestrated: bool = False
+
+
+@cache
+def _rods(fenestrated: bool) -> tuple[Doubles, Doubles]:
+    """Return the points around each rod, and the way out from each, in terms of `Figure.axes`."""
+    # A rod is the hull of three balls, each in mm along, towards opening, along the hinge, and its
+    # radius. The shaft's first is later moved out of view, and a jaw's go with its length.
+    shaft = [(0, 0, 0, SHAFT_RADIUS / MM), (-5, 0, 0, SHAFT_RADIUS / MM), (-0.5, 0, 0, 3.8)]
+    wrist = [(0, 0, 0, 3.4), (6, 0, 0, 3.5), (9.1, 0, 0, 3.2)]
+    solid = [(2, 1.1, 0.4, 1.4), (0, 0.9, 0.3, 1.1), (-0.7, 0.6, 0.1, 0.7)]
+    windowed = [(2, 1.1, 0.9, 1.2), (0, 0.9, 2.1, 0.8), (-1, 0.7, 1.7, 0.8)]
+    rail = np.array(windowed if fenestrated else solid)
+    rods = np.array([shaft, wrist, *[rail, rail * (1, 1, -1, 1)] * 2])
+    balls = MM * rods.repeat(len(_ANGLES), axis=1)
+    outward = np.zeros((*balls.shape[:2], 6))
+    outward[..., SIDE], outward[..., UP] = np.tile(np.cos(_ANGLES), 3), np.tile(np.sin(_ANGLES), 3)
+    outward[SHAFT, : len(_ANGLES), UP] = 0  # A ball might reach behind the lens.
+    points = outward * balls[..., 3:]
+    points[..., ORIGIN], points[..., [ALONG, OPENING, HINGE]] = 1, balls[..., :3]
+    return points, outward
 
 
 class Figure:
     """The links of a `Skeleton` in front of a camera. Lengths are in metres."""
 
-    def __init__(self, links: Doubles, jaw_length: float, camera: Camera) -> None:
-        self.links, self.jaw_length, self.camera = links, jaw_length, camera
+    def __init__(self, links: Doubles, shape: Shape, camera: Camera) -> None:
+        self.links, self.shape, self.camera = links, shape, camera
         origins, along = links[:, :3, 3], links[:, :3, 2]
         self.axes = axes = np.empty((4, 6, 3))
         """For each link, the six vectors of which any point on it is a sum."""
@@ -63,24 +78,27 @@ class Figure:
 
     def moved(self, pose: Pose) -> "Figure":
         """Return the figure after a rigid move in the camera frame."""
-        return Figure(pose @ self.links, self.jaw_length, self.camera)
+        return Figure(pose @ self.links, self.shape, self.camera)
 
     @property
     def tip(self) -> Doubles:
         """The point midway between the jaws' ends."""
-        ends = self.axes[2:, ORIGIN] + self.jaw_length * self.axes[2:, ALONG]
+        ends = self.axes[2:, ORIGIN] + self.shape.jaw_length * self.axes[2:, ALONG]
         return np.asarray(ends.mean(axis=0))
 
     def rods(self, scale: int, margin: float = 0.0) -> list[Polygon]:
-        """Outline the shaft, the wrist and each jaw, in a picture `scale` times the camera's.
+        """Outline the shaft, the wrist and then the jaws, in a picture `scale` times the camera's.
 
         A `margin` widens them all, and lengthens the jaws.
         """
+        points, outward = _rods(self.shape.fenestrated)
         # OpenCV fills half a pixel beyond a polygon, so the rods are that much thinner.
-        outlines = _OUTLINES + _RIMS * (margin - 0.5 * self.wrist[2] / (scale * self.camera.fx))
+        half_pixel = 0.5 * self.wrist[2] / (scale * self.camera.fx)
+        outlines = points + outward * (margin + self.shape.radius_offset - half_pixel)
         outlines[SHAFT, : len(_ANGLES), ALONG] = -self.shaft_length
-        outlines[2:, :, ALONG] += (self.jaw_length + margin) * _WITH_JAW_LENGTH
-        pixels = fixed_point((self.camera.project(outlines @ self.axes) + 0.5) * scale - 0.5)
+        outlines[2:, :, ALONG] += (self.shape.jaw_length + margin) * _WITH_JAW_LENGTH
+        placed = outlines @ self.axes[_LINK_OF_ROD]
+        pixels = fixed_point((self.camera.project(placed) + 0.5) * scale - 0.5)
         return [np.asarray(cv2.convexHull(rod), np.int32) for rod in pixels]
 
 

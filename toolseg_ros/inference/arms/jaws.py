@@ -1,4 +1,4 @@
-"""The length of an instrument's jaws, which no joint reports, as the masks show it."""
+"""An instrument's jaws, as the masks show them."""
 
 import numpy as np
 
@@ -11,38 +11,46 @@ from toolseg_ros.inference.arms.figure import (
     OPENING,
     ORIGIN,
     Figure,
+    Shape,
 )
 from toolseg_ros.inference.arms.view import sample
-from toolseg_ros.robot.instrument import JAW_LENGTH
 
-LONGEST = 30 * MM
-
-_PLACES = np.arange(6 * MM, LONGEST, MM)
-_RAILS = np.array([-1.8, 0, 1.8]) * MM  # A fenestrated jaw is empty down its middle.
+_PLACES = np.arange(6, 30) * MM
+_RAILS = np.array([-2, 0, 2]) * MM  # A fenestrated jaw is empty down its middle.
 _POINTS = np.zeros((len(_RAILS), len(_PLACES), 6))
 _POINTS[..., ORIGIN], _POINTS[..., OPENING] = 1, JAW_OFFSET
 _POINTS[..., ALONG], _POINTS[..., HINGE] = _PLACES, _RAILS[:, None]
-_MEMORY = 20  # looks
-_SEEN_ENOUGH = 0.4  # Thin ends are missed more often than they are imagined.
+_WINDOW = (_PLACES > 10.5 * MM) & (_PLACES < 14.5 * MM)
+_MEMORY = 24  # measurements
+_SEEN_ENOUGH = 0.35  # Thin parts are missed more often than they are imagined.
 
 
 class JawGauge:
-    """Keeps how often the mask covers each millimetre along the jaws."""
+    """Keeps how often the mask covers each millimetre along the jaws, and how often two rails."""
 
-    def __init__(self) -> None:
-        self.length = JAW_LENGTH
-        """In metres. A needle driver's, until the masks say otherwise."""
-        self._shares = 1.0 * (_PLACES < JAW_LENGTH)
-        self._looks = 0.5
+    def __init__(self, calibrated: Shape) -> None:
+        self.shape = calibrated
+        """Until the masks say otherwise, as they do once the instrument is changed."""
+        self._covered = 1.0 * (calibrated.jaw_length > _PLACES)
+        self._wide = 0.0
+        self._lengths = self._widths = 0.5
 
     def look(self, figure: Figure, logits: Floats) -> None:
         """Measure each jaw that is masked at its root, ends in view, and is seen from the side."""
         axes = figure.axes[2:]
         values = sample(logits, figure.camera.project(_POINTS.reshape(-1, 6) @ axes))
-        for jaw, along in zip(axes, values.reshape(2, len(_RAILS), -1).max(axis=1), strict=True):
+        for jaw, rails in zip(axes, values.reshape(2, len(_RAILS), -1), strict=True):
+            along = rails.max(axis=0)
             end = int((along > 0).argmin())
-            end_on = (jaw[ALONG] @ jaw[ORIGIN]) ** 2 > 0.6 * (jaw[ORIGIN] @ jaw[ORIGIN])
-            if end and along[end] <= 0 and not end_on:
-                self._looks = min(self._looks + 1, _MEMORY)
-                self._shares += ((_PLACES[end] > _PLACES) - self._shares) / self._looks
-        self.length = _PLACES[0] + MM * (np.count_nonzero(self._shares > _SEEN_ENOUGH) - 0.5)
+            foreshortened = (jaw @ jaw[ORIGIN]) ** 2 / (jaw[ORIGIN] @ jaw[ORIGIN])
+            if not (end and along[end] <= 0 and foreshortened[ALONG] < 0.6):
+                continue
+            self._lengths = min(self._lengths + 1, _MEMORY)
+            self._covered += ((_PLACES[end] > _PLACES) - self._covered) / self._lengths
+            if foreshortened[HINGE] < 0.4 and along[_WINDOW].min() > 0:
+                self._widths = min(self._widths + 1, _MEMORY)
+                wide = np.mean(np.minimum(rails[0], rails[-1])[_WINDOW] > 0)
+                self._wide += (float(wide) - self._wide) / self._widths
+        length = _PLACES[0] + MM * (np.count_nonzero(self._covered > _SEEN_ENOUGH) - 0.5)
+        fenestrated = bool(length > 15 * MM and self._wide > _SEEN_ENOUGH)
+        self.shape = Shape(float(length), self.shape.radius_offset, fenestrated)

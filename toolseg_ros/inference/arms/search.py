@@ -45,7 +45,7 @@ def search(projected: Figure, logits: Floats) -> Fit:
 def _settled(correction: Correction, projected: Figure, logits: Floats) -> Fit:
     for _ in range(_SETTLING_STEPS):
         figure = projected.moved(correction.pose)
-        correction = correction.updated(find_edges(figure, logits), figure.wrist, settling=True)
+        correction = correction.settled(find_edges(figure, logits), figure.wrist)
     figure = projected.moved(correction.pose)
     return Fit(correction, figure, find_edges(figure, logits))
 

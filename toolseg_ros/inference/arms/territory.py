@@ -24,7 +24,8 @@ _MARGINS = (3 * MM, 1.2 * MM, 0.0)  # Beyond the first, an instrument is another
 def draw_territories(figures: Mapping[str, Figure], view: View) -> Mask:
     """Return, for the view's picture, the level that an instrument would get at each pixel."""
     axes = {name: _axis_points(figure) for name, figure in figures.items()}
-    order = sorted(figures, key=cmp_to_key(lambda a, b: _nearer(axes[a], axes[b])))
+    by_depth = cmp_to_key(_nearer)
+    order = sorted(figures, key=lambda name: by_depth(axes[name]))
     image = np.full((_SCALE * GRID[1], _SCALE * GRID[0]), LEVELS[NO_ARM], np.uint8)
     for margin in _MARGINS:
         for name in order:

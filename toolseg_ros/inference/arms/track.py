@@ -5,10 +5,11 @@ import math
 from toolseg_ros.arrays import Floats
 from toolseg_ros.inference.arms.correction import Correction
 from toolseg_ros.inference.arms.edges import find_edges
-from toolseg_ros.inference.arms.figure import MM, WRIST, Figure
+from toolseg_ros.inference.arms.figure import MM, WRIST, Figure, Shape
 from toolseg_ros.inference.arms.jaws import JawGauge
 from toolseg_ros.inference.arms.monitor import Monitor, Standing, agreement, in_view
 from toolseg_ros.inference.arms.search import Fit, search
+from toolseg_ros.robot.calibration_file import PlacedArm
 from toolseg_ros.robot.camera import NEAR, Camera
 from toolseg_ros.robot.instrument import Skeleton
 from toolseg_ros.robot.kinematics import Doubles
@@ -24,14 +25,14 @@ _GOOD_FIT, _CLEARLY_BETTER = 0.9, 0.05
 class ArmTrack:
     """Lays an arm's projection on the mask, and knows whether to believe the result."""
 
-    def __init__(self) -> None:
+    def __init__(self, arm: PlacedArm) -> None:
         self.standing = Standing.NO_JOINTS
         self.figure: Figure | None = None
         """Where the instrument is, while it agrees with the mask."""
         self.offset = math.nan
         """Metres across the line of sight by which its wrist was last corrected."""
         self.monitor = Monitor()
-        self._jaws = JawGauge()
+        self._gauge = JawGauge(Shape(arm.jaw_length, arm.radius_offset))
         self._correction: Correction | None = None
         self._looks = self._next_search = 0
 
@@ -72,7 +73,7 @@ class ArmTrack:
             monitor.trusted = _is_plausible(figure, links)
         fit_now = agreement(edges) if monitor.trusted else 0
         if fit_now < _GOOD_FIT and self._looks >= self._next_search:
-            found = search(Figure(links, self._jaws.length, camera), logits)
+            found = search(Figure(links, self._gauge.shape, camera), logits)
             if self._accepts(found, links, fit_now):
                 self._correction, figure, edges = found
             wait = _SEARCH_WHEN_UNSURE if monitor.trusted else _SEARCH_WHEN_LOST
@@ -81,7 +82,7 @@ class ArmTrack:
         if monitor.trusted:
             self.figure, self.offset = figure, _offsets(figure, links)[0]
             if self._looks < 10 or self._looks % 2:
-                self._jaws.look(figure, logits)
+                self._gauge.look(figure, logits)
         return True
 
     def _accepts(self, found: Fit, links: Doubles, fit_now: float) -> bool:
@@ -97,7 +98,7 @@ class ArmTrack:
 
     def _posed(self, links: Doubles, camera: Camera) -> Figure:
         corrected = self._correction.pose @ links if self._correction else links
-        return Figure(corrected, self._jaws.length, camera)
+        return Figure(corrected, self._gauge.shape, camera)
 
 
 def _offsets(figure: Figure, links: Doubles) -> tuple[float, float]:
@@ -105,7 +106,7 @@ def _offsets(figure: Figure, links: Doubles) -> tuple[float, float]:
     wrist = links[WRIST, :3, 3]
     move = figure.wrist - wrist
     deeper = float(move @ wrist) / math.hypot(*wrist)
-    return math.sqrt(max(move @ move - deeper**2, 0)), abs(deeper)
+    return math.sqrt(max(float(move @ move) - deeper**2, 0)), abs(deeper)
 
 
 def _is_plausible(figure: Figure, links: Doubles) -> bool:

@@ -1,5 +1,7 @@
 """Every calibrated arm in one stream of logits."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +24,7 @@ class Tracker:
 
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
-        self.tracks = {name: ArmTrack() for name in sorted(calibration.arms)}
+        self.tracks = {name: ArmTrack(arm) for name, arm in sorted(calibration.arms.items())}
         self.iou = float("nan")
         """Between the last mask and the arms drawn for it, in percent. NaN if both are empty."""
         self.camera_lost = False
@@ -34,7 +36,7 @@ class Tracker:
         """Take logits on the grid, and joints in the calibration's layout.
 
         Return three planes of the grid's size: how much of each pixel shafts and wrists cover,
-        how much jaws do, and how well the arm that is near it has lately agreed.
+        how much jaws do, and the confidence in the arm that is near it, or 0 if none is.
         """
         skeletons, straight = self._calibration.skeletons(joints), view.straighten(logits)
         self.camera_lost = not skeletons and self._has_an_arm(joints)
@@ -51,9 +53,9 @@ class Tracker:
                 rods = track.figure.rods(4)
                 fill(fine[0], rods[:2])
                 fill(fine[1], rods[2:])
-                fill(planes[2], rods, round(255 * track.monitor.agreement), halvings=2)
+                fill(planes[2], rods, 1 + round(254 * track.monitor.confidence), halvings=2)
         self._frames += 1
-        coverage = fine.reshape(-1, _FINE[1])
+        coverage: NDArray[Any] = fine.reshape(-1, _FINE[1])
         for _ in range(2):  # Halving is the quick case of area averaging.
             coverage = cv2.resize(coverage, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         planes[:2] = coverage.reshape(planes[:2].shape)
@@ -71,4 +73,4 @@ class Tracker:
         drawn = (planes[0] > 127) | (planes[1] > 127)
         union = np.count_nonzero(mask | drawn)
         self.iou = 100 * np.count_nonzero(mask & drawn) / union if union else float("nan")
-        self._strays = np.count_nonzero(mask & (planes[2] == 0)) > _STRAY_SHARE * mask.size
+        self._strays = int(np.count_nonzero(mask & (planes[2] == 0))) > _STRAY_SHARE * mask.size

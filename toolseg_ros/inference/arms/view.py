@@ -47,7 +47,9 @@ class View:
             return image
         places, scale = self._bent, len(image) // GRID[1]
         if scale > 1:
-            places = (np.asarray(cv2.resize(places, None, fx=scale, fy=scale)) + 0.5) * scale - 0.5
+            places = np.asarray(
+                cv2.resize(places * scale + (scale - 1) / 2, None, fx=scale, fy=scale)
+            )
         return _remap(image, places, interpolation, cv2.BORDER_REPLICATE)
 
     def pixel(self, point: Doubles) -> tuple[float, float] | None:
@@ -69,7 +71,7 @@ def sample(logits: Floats, pixels: Doubles | Floats) -> Floats:
 
 def _remap(image: NDArray[Any], pixels: Doubles | Floats, how: int, border: int) -> NDArray[Any]:
     places = pixels.astype(np.float32, copy=False)
-    return np.asarray(cv2.remap(image, places, None, how, None, border, np.nan))  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(image, places, None, how, None, border, np.nan))
 
 
 def _as_map(pixels: Doubles) -> Floats:
