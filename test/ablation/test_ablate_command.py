@@ -148,7 +148,7 @@ def test_a_failed_run_does_not_stop_the_others(ablate, tmp_path):
         ("--train a --score a", "is also in --train"),
         ("--train a --score copy", "is also in --train"),
         ("--train a --score a/images", "is also in --train"),
-        ("--train a --score b copy", "copy needs --train or --score"),
+        ("--train a --score b copy", "unexpected extra argument"),
         ("--train a --score z*", "matches nothing"),
         ("--train a --score bare", "has no labels"),
         ("--train bare --score a", "has no labels"),
@@ -163,6 +163,6 @@ def test_bad_requests_are_refused_before_any_work(ablate, tmp_path, monkeypatch,
     for name, seed, labels in (("a", 0, None), ("copy", 0, None), ("b", 1, None), ("bare", 2, {})):
         write_folder(tmp_path / name, 1, labels, seed)
     refused = ablate("out", *arguments.split())
-    assert refused.code == 1
+    assert refused.code != 0
     assert cause in refused.err
     assert not (tmp_path / "out").exists()

@@ -86,6 +86,7 @@ def test_the_interval_is_that_of_a_paired_t_test(study):
 def test_the_page_says_what_is_missing_and_keeps_names_as_text(study):
     page = (study.out / "ablation.md").read_text("utf-8")
     assert "Unfinished: 17 of 36 runs" in page
+    assert "From a random start it is a weak baseline" in page
     assert "Left out, as it needs --calibration:** UCL stand-in" in page
     assert r"Scored on: \<b\>\|rig (10 frames, 10 labels)" in page
 

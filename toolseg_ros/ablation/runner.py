@@ -71,6 +71,7 @@ def _train(study: Study, run: Run, device: str, out: Path) -> None:
 
 
 def _pretrain(study: Study, config: TrainingConfig, device: str, out: Path) -> None:
+    log.info("Pre-training %s.", out.name)
     pretrain(Job(_open(study.data.training, False), out, config, device=device, overwrite=True))
 
 

@@ -50,10 +50,10 @@ class Study:
         return ""
 
     def runs(self, rows: Sequence[str] = ()) -> list[Run]:
-        """List the possible runs, a seed at a time. Those that borrow a model come last in each."""
+        """List the possible runs, a seed at a time. Those that borrow a model come last."""
         names = [name for name in dict.fromkeys(rows or self.plan.rows) if not self.left_out(name)]
-        names.sort(key=lambda name: self.plan.rows[name].projects_onto is not None)
-        return [Run(name, seed) for seed in range(self.plan.seeds) for name in names]
+        runs = [Run(name, seed) for seed in range(self.plan.seeds) for name in names]
+        return sorted(runs, key=lambda run: self.trainer(run) != run)
 
     def trainer(self, run: Run) -> Run:
         """Return the run that trains this one's model."""

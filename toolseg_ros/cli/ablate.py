@@ -6,12 +6,13 @@ import time
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from toolseg_ros.cli import options
 from toolseg_ros.errors import ToolsegError
 
 
+# Both sides are options, so that an unquoted `--score val/*` cannot spill into training.
 def ablate(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for results, tables and plot.")],
     train: Annotated[
@@ -41,13 +42,8 @@ def ablate(
     labels: options.Labels = None,
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
-    strays: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
 ) -> None:
     """Train and score every row of the paper's table. Repeat the command to resume it."""
-    if strays:  # What the shell makes of `--score val/*`. Either side could be meant.
-        raise ToolsegError(
-            f"{strays[0]} needs --train or --score before it: quote a pattern, such as 'val/*'"
-        )
     if minutes is not None and not 0 < minutes < math.inf:
         raise ToolsegError(f"--minutes must be a positive number, not {minutes}")
     deadline = minutes and time.monotonic() + 60 * minutes
@@ -67,7 +63,7 @@ def ablate(
 
 
 def _matches(patterns: list[str]) -> list[Path]:
-    paths = []
+    paths: list[Path] = []
     for pattern in (Path(each).expanduser() for each in patterns):
         found = [pattern] if pattern.exists() else sorted(glob.glob(str(pattern)))  # noqa: PTH207
         if not found:
