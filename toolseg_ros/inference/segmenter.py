@@ -129,7 +129,7 @@ class Segmenter:
         A picture of another shape than the calibrated one is refused if `strict`. Otherwise it is
         masked without the arms, and `Arms.warnings` says why.
         """
-        prior = calibration and Prior(calibration, self.spec.layout, strict)
+        prior = Prior(calibration, self.spec.layout, strict) if calibration else None
         return Segmenter(self.spec, self._backend.twin(), prior)
 
     def _finish(self, taken: Taken, small: Rgb, logits: Floats | None) -> Mask:
