@@ -55,7 +55,7 @@ def calibrate(
     from toolseg_ros.calibration.registration import read_registration
     from toolseg_ros.calibration.report import describe_fit
     from toolseg_ros.calibration.run import calibrate_recording, check_joints, choose_segmenter
-    from toolseg_ros.evaluation.destinations import claimed_file
+    from toolseg_ros.outputs import staged_file
     from toolseg_ros.recordings.opening import open_recording
     from toolseg_ros.recordings.recording import ReadOptions
 
@@ -69,7 +69,7 @@ def calibrate(
     check_joints(source, wanted)
     lens_at = choose_lens(source, camera_info, intrinsics, rectified)
     inputs = [*source.files(), *filter(None, [camera_info, model]), *(registration or ())]
-    with claimed_file(out, overwrite, inputs) as draft:
+    with staged_file(out, overwrite, inputs) as draft:
         assert draft is not None
         segmenter = choose_segmenter(source, model, device)
         fit = calibrate_recording(

@@ -41,12 +41,12 @@ def evaluate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model against the labels of recordings."""
-    from toolseg_ros.evaluation.destinations import claimed_file
     from toolseg_ros.evaluation.evaluate import check_labelled, evaluate_recording
     from toolseg_ros.evaluation.report import WORST_FRAMES, render_report
     from toolseg_ros.evaluation.results import Evaluation
     from toolseg_ros.evaluation.table import print_table
     from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.outputs import staged_file
     from toolseg_ros.recordings.opening import open_recordings
     from toolseg_ros.recordings.recording import ReadOptions
 
@@ -63,8 +63,8 @@ def evaluate(
         raise ToolsegError(f"--json and --report both name {json}")
 
     with (
-        claimed_file(json, overwrite, inputs) as json_draft,
-        claimed_file(report, overwrite, inputs) as report_draft,
+        staged_file(json, overwrite, inputs) as json_draft,
+        staged_file(report, overwrite, inputs) as report_draft,
     ):
         segmenter = Segmenter.load(model, device, calibration=calibration)
         conditions = [condition.value for condition in under or ()]

@@ -19,15 +19,15 @@ def export(
     side_by_side: options.SideBySide = None,
 ) -> None:
     """Write the labelled frames and their masks for another tool."""
-    from toolseg_ros.evaluation.destinations import claimed
     from toolseg_ros.labelling.exporting import export_labels
     from toolseg_ros.labelling.view import LabelView
+    from toolseg_ros.outputs import staged
     from toolseg_ros.recordings.recording import ReadOptions
 
     reading = ReadOptions(image_topic, labels, side_by_side=side_by_side)
     store = LabelView(recording, reading)
     store.check_apart(out)
-    with claimed(out) as draft:
+    with staged(out) as draft:
         written = export_labels(store, draft, format_name, model_labels)
     by_machine = sum(label.origin.machine_made for label in written)
     note = f", {by_machine} of them model-labelled" if by_machine else ""

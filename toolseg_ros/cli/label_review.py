@@ -40,12 +40,12 @@ def review(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a contact sheet of the labels, or reject and accept some."""
-    from toolseg_ros.evaluation.destinations import claimed_file
     from toolseg_ros.labelling.contact_sheet import SUFFIXES, is_sheet, write_sheet
     from toolseg_ros.labelling.exporting import labelled_frames
     from toolseg_ros.labelling.review import Verdict, judge, worth_showing
     from toolseg_ros.labelling.store import LabelStore
     from toolseg_ros.labelling.view import LabelView
+    from toolseg_ros.outputs import staged_file
     from toolseg_ros.recordings.recording import ReadOptions
 
     listed = reject_file.read_text("utf-8-sig", "replace").splitlines() if reject_file else []
@@ -65,7 +65,7 @@ def review(
         if out.suffix.lower() not in SUFFIXES:
             raise ToolsegError(f"--out {out} must end in one of {', '.join(SUFFIXES)}")
     replace = overwrite or (out is not None and is_sheet(out))
-    with claimed_file(out, replace, store.recording.files()) as draft:
+    with staged_file(out, replace, store.recording.files()) as draft:
         if isinstance(store, LabelStore):
             for verdict, keys in judge(store, typed, reject_flagged).items():
                 print(f"{verdict} {frames(len(keys))}")

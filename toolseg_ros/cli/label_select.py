@@ -22,16 +22,16 @@ def select(
     side_by_side: options.SideBySide = None,
 ) -> None:
     """Pick the frames most worth labelling, and draft their masks."""
-    from toolseg_ros.evaluation.destinations import claimed
     from toolseg_ros.inference.segmenter import Segmenter
     from toolseg_ros.labelling.formats.choice import write_export
     from toolseg_ros.labelling.selection import select_frames
     from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.outputs import staged
     from toolseg_ros.recordings.recording import ReadOptions
 
     store = LabelStore(recording, ReadOptions(image_topic, labels, video_delay, side_by_side))
     store.check_apart(out)
-    with claimed(out) as draft:
+    with staged(out) as draft:
         chosen = select_frames(store, Segmenter.load(model, device), count)
         written = write_export(draft, format_name, chosen)
     in_place = format_name == "png" and out.is_dir()

@@ -25,10 +25,10 @@ def segment(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a mask for every frame of a recording and, with a calibration, its arms and tips."""
-    from toolseg_ros.evaluation.arm_files import claimed_arm_files
-    from toolseg_ros.evaluation.destinations import claimed, claimed_file
+    from toolseg_ros.evaluation.arm_files import staged_arm_files
     from toolseg_ros.evaluation.mask_files import write_masks
     from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.outputs import staged, staged_file
     from toolseg_ros.recordings.opening import open_recording
     from toolseg_ros.recordings.recording import ReadOptions
 
@@ -40,11 +40,11 @@ def segment(
     if overlay is not None:
         _check_overlay(overlay, [masks, out / "arms"] if calibration else [masks])
     with ExitStack() as stack:
-        folder = stack.enter_context(claimed(masks))
-        video = stack.enter_context(claimed_file(overlay, overwrite, source.files()))
+        folder = stack.enter_context(staged(masks))
+        video = stack.enter_context(staged_file(overlay, overwrite, source.files()))
         segmenter, arm_files = Segmenter.load(model, device, calibration=calibration), None
         if segmenter.calibration:
-            arm_files = stack.enter_context(claimed_arm_files(out, segmenter.calibration, source))
+            arm_files = stack.enter_context(staged_arm_files(out, segmenter.calibration, source))
         count = write_masks(segmenter, source, folder, video, arm_files)
     also = f", the arms to {out / 'arms'} and {out / 'tips.csv'}" if calibration else ""
     also += f", and the overlay to {overlay}" if overlay else ""

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TextIO
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.evaluation.destinations import claimed
 from toolseg_ros.inference.arms.report import Arms
+from toolseg_ros.outputs import staged
 from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.robot.calibration import Calibration
 
@@ -42,7 +42,7 @@ class ArmFiles:
 
 
 @contextmanager
-def claimed_arm_files(out: Path, calibration: Calibration, source: Recording) -> Iterator[ArmFiles]:
+def staged_arm_files(out: Path, calibration: Calibration, source: Recording) -> Iterator[ArmFiles]:
     """Stage `out/arms` and `out/tips.csv`, and log at the end what the node would warn of."""
     if not calibration.arms.keys() & source.layout.arms:
         raise ToolsegError(
@@ -50,8 +50,8 @@ def claimed_arm_files(out: Path, calibration: Calibration, source: Recording) ->
             "so the calibration cannot be used"
         )
     with (
-        claimed(out / "arms") as folder,
-        claimed(out / "tips.csv") as path,
+        staged(out / "arms") as folder,
+        staged(out / "tips.csv") as path,
         path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as table,
     ):
         folder.mkdir()
