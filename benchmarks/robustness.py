@@ -1,4 +1,4 @@
-"""How a model holds up, as Markdown: `python benchmarks/robustness.py RECORDING... [--model M]`."""
+"""How a model holds up, as Markdown: `python -m benchmarks.robustness RECORDING... [--model M]`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -30,7 +30,7 @@ SCENES, FRAMES_A_SCENE, EMPTY_SCENES = 12, 20, 40
 
 def real_rows(file: ModelFile, recording: Recording) -> dict[str, Summary]:
     """Score one recording under each condition."""
-    segmenter, without_z_f = _load(file), _load(_without_z_f(file))
+    segmenter = _load(file)
     result = evaluate_recording(segmenter, recording, CONDITIONS)
     rows = {name: result.summary(name) for name in (CLEAN, *CONDITIONS)}
     elsewhere = Scene(0, SIMULATED_SIZE)
@@ -51,12 +51,14 @@ def real_rows(file: ModelFile, recording: Recording) -> dict[str, Summary]:
         masks = ((segment(frame), frame.label) for frame in recording.frames(segmenter.layout))
         return summarise(score_frame(mask, label) for mask, label in masks if label is not None)
 
-    return rows | {
-        "first frame, no history": score(cold),
-        "just after a cut": score(cut),
-        "another rig's joints": score(foreign),
-        "z_f left out": score(without_z_f.segment),
-    }
+    architecture = file.spec.architecture
+    if architecture.network != "ternaus":  # which sees one frame alone
+        rows |= {"first frame, no history": score(cold), "just after a cut": score(cut)}
+    if architecture.kinematic_cpc:
+        rows["another rig's joints"] = score(foreign)
+    if architecture.image_cpc and architecture.fusion == "convolution":
+        rows["z_f left out"] = score(_load(_without_z_f(file)).segment)
+    return rows
 
 
 def simulated_rows(file: ModelFile) -> dict[str, Summary]:

@@ -15,7 +15,7 @@ from benchmarks.table import Row
 from toolseg_ros.models.file import STARTER
 from toolseg_ros.recordings.opening import open_recording
 from toolseg_ros.training.batches import ClipBatches
-from toolseg_ros.training.config import Stage, TrainingConfig, load_config
+from toolseg_ros.training.config import TrainingConfig, load_config
 from toolseg_ros.training.loop import Batch
 from toolseg_ros.training.pipeline import Job, train
 
@@ -39,24 +39,22 @@ def rows(model: Path | None) -> Iterator[Row]:
 
     usual = _step_seconds(recipe, model, make_and_keep)
     ready = _step_seconds(recipe, model, lambda *_: made.pop(0))
-    for stage in stages:
-        share = ready[stage] / usual[stage]
+    for stage, seconds, ready_seconds in zip(stages, usual, ready, strict=True):
+        share = ready_seconds / seconds
         yield Row(
             f"`train`, {stage.batch_size} clips of {stage.frames} at scale {stage.scale}",
-            f"{1 / usual[stage]:.2f} of {1 / ready[stage]:.2f} steps/s: {share:.0%}",
+            f"{1 / seconds:.2f} of {1 / ready_seconds:.2f} steps/s: {share:.0%}",
             "75%",
             share >= 0.75,
         )
 
 
-def _step_seconds(
-    recipe: TrainingConfig, model: Path | None, make: MakeBatch
-) -> dict[Stage, float]:
+def _step_seconds(recipe: TrainingConfig, model: Path | None, make: MakeBatch) -> list[float]:
     """Time each stage's steps, from one request for a batch to the next."""
     requests = defaultdict(list)
 
     def timed(batches: ClipBatches, rng: Generator) -> Batch:
-        requests[batches.stage].append(time.perf_counter())
+        requests[id(batches)].append(time.perf_counter())
         return make(batches, rng)
 
     with tempfile.TemporaryDirectory() as folder, patch.object(ClipBatches, "__call__", timed):
@@ -64,4 +62,4 @@ def _step_seconds(
             [open_recording(recordings()["bag"])], Path(folder, "model"), recipe, device="cpu"
         )
         train(job, base=model or STARTER)
-    return {stage: float(np.diff(times[1:]).mean()) for stage, times in requests.items()}
+    return [float(np.diff(times[1:]).mean()) for times in requests.values()]

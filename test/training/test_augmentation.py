@@ -39,6 +39,16 @@ def test_a_transplant_is_labelled_and_its_decoy_is_not(seed):
     assert labelled_right(pasted)
 
 
+def test_a_gentle_move_keeps_the_view():
+    clip = green_tool_on_red(1)
+
+    def overlap(gentle):
+        moved = [move_camera(clip, np.random.default_rng(n), gentle=gentle) for n in range(20)]
+        return np.mean([each.masks[clip.masks > 0].mean() / 255 for each in moved])
+
+    assert overlap(gentle=True) > 0.8 > 0.6 > overlap(gentle=False)
+
+
 def test_a_rim_is_dark_thin_and_never_an_instrument():
     clip = green_tool_on_red(2)
     clip.masks[:] = 255

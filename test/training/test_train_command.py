@@ -1,4 +1,5 @@
 import json
+import re
 import time
 
 import numpy as np
@@ -118,6 +119,18 @@ def test_fine_tuning_warns_when_it_has_made_things_worse(train, bags, tiny_model
     assert "99.5 before" in result.err and "the new model is worse" in result.err
 
 
+@pytest.mark.parametrize(
+    ("setting", "moves"),
+    [("temporal_only", r"\.temporal\."), ("frozen_norms", "(weight|bias)$")],
+)
+def test_a_stage_changes_only_what_it_should(train, bags, tiny_model, setting, moves):
+    stage = {"steps": 2, "batch_size": 2, "frames": 3, setting: True}
+    before = ModelFile.read(tiny_model).halved().weights
+    after = train(bags[0], "--from", tiny_model, stages=[stage]).model.weights
+    changed = [name for name in before if not np.array_equal(before[name], after[name])]
+    assert changed and all(re.search(moves, name) for name in changed)
+
+
 def test_fine_tuning_holds_nothing_out_unasked(train, tiny_model, tmp_path):
     result = train(*(write_folder(tmp_path / name) for name in "ab"), "--from", tiny_model)
     assert result.model.spec.provenance["recordings"] == ["a", "b"]
@@ -212,6 +225,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, bags, tmp_path, m
         (["good", "--minutes", "nan"], {}, "--minutes"),
         (["good", "--device", "tpu"], {}, "unknown device"),
         (["good"], {"stepz": 3}, "stepz"),
+        (["good"], {"stages": [{"augment": {"smoak": 1}}]}, "no augmentation is named smoak"),
+        (["good"], {"stages": [{"frames": 1, "temporal_only": True}]}, "more than one frame"),
         (["good"], {"preset": "papre"}, "choose from finetune, live, paper"),
         (["good"], {"model": {"size": [100, 64]}}, "multiple of 32"),
         (["good"], {"model": {"encoder": "nonsense"}}, "no encoder named nonsense"),

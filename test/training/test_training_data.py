@@ -55,6 +55,13 @@ def test_occlusion_changes_only_instruments_and_keeps_the_label(bags):
     assert np.array_equal(plain[2], occluded[2])
 
 
+def test_a_stage_changes_the_recipes_augmentation(tmp_path):
+    config = TrainingConfig(model={"size": (64, 64)}, augment=NO_CHANGE)
+    stage, recording = Stage(frames=1, augment={"rim": 1}), cached(write_folder(tmp_path))
+    frames = ClipBatches([recording], DEFAULT_LAYOUT, config, stage, 1)(np.random.default_rng(0))[0]
+    assert frames.min() < 25 and frames[:, :, 3:-3, 3:-3].min() >= 100
+
+
 def test_a_persons_label_is_not_drowned_by_a_machines(tmp_path):
     folder = write_folder(tmp_path / "run", frames=30, labelled=[3])
     store = LabelStore(folder, ReadOptions())

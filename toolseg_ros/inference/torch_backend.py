@@ -1,7 +1,7 @@
 """The CUDA back end: PyTorch. All of it but the graph capture also runs on the CPU, for tests."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -41,12 +41,14 @@ class TorchBackend:
         self._logits, self._state = self._run(torch.from_numpy(frame), numbers, self._state)
 
     def step_all(self, inputs: Iterable[Input], workers: Workers) -> Iterator[Floats]:
+        def upload(arrays: Sequence[Rgb | Joints]) -> Tensor:
+            return torch.from_numpy(np.stack(arrays)).to(self._device)
+
         # A batch launches no more kernels than a frame does.
         stream, inputs = BatchedStream(self._network), iter(inputs)
         while batch := list(islice(inputs, BATCH_SIZE)):
             frames, joints, resets = zip(*batch, strict=True)
-            tensors = (torch.from_numpy(np.stack(x)).to(self._device) for x in (frames, joints))
-            yield from stream.advance(*tensors, resets=resets).cpu().numpy()
+            yield from stream.advance(upload(frames), upload(joints), resets).cpu().numpy()
 
     def logits(self) -> Floats:
         return self._logits.cpu().numpy()

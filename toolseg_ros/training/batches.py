@@ -1,6 +1,7 @@
 """Batches of augmented clips for supervised training."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -16,7 +17,7 @@ from toolseg_ros.training.clips import (
     simulated_clip,
     simulated_track,
 )
-from toolseg_ros.training.config import Stage, TrainingConfig
+from toolseg_ros.training.config import Augmentation, Stage, TrainingConfig
 from toolseg_ros.training.frame_cache import CachedRecording
 from toolseg_ros.training.geometry import add_rim, move_camera, transplant
 from toolseg_ros.training.loop import Batch
@@ -50,6 +51,10 @@ class ClipBatches:
         frames = np.stack([clip.frames for clip in clips])
         return frames, np.stack([clip.joints for clip in clips]), masks, trusted
 
+    @cached_property
+    def chances(self) -> Augmentation:
+        return self.config.augment.model_copy(update=self.stage.augment)
+
     @property
     def size(self) -> Size:
         width, height = (
@@ -58,12 +63,13 @@ class ClipBatches:
         return width, height
 
     def _augment(self, clip: Clip, other: Clip, rng: Generator) -> Clip:
-        chance = self.config.augment
+        chance = self.chances
+        gentle = rng.random() < chance.gentle
         if chance.geometry and (np.isnan(clip.joints).all() or rng.random() < chance.geometry):
             # A still under a drifting camera gives smooth motion, which a slow recording lacks.
-            clip = move_camera(clip, rng, drift=clip.is_still)
+            clip = move_camera(clip, rng, clip.is_still, gentle)
         if rng.random() < chance.transplant:
-            clip = transplant(clip, other.take([-1]), rng)
+            clip = transplant(clip, other.take([-1]), rng, gentle)
         if rng.random() < chance.hollows:
             clip = replace(clip, frames=hollow(clip.frames, clip.masks, rng))
         if rng.random() < chance.occlusion:
@@ -83,13 +89,13 @@ class ClipBatches:
         return clip.cut_from(other, start) if rng.random() < chance.cut else clip
 
     def _draw(self, rng: Generator) -> Clip:
-        spacing = int(rng.integers(2, 4)) if rng.random() < self.config.augment.skip_frames else 1
+        spacing = int(rng.integers(2, 4)) if rng.random() < self.chances.skip_frames else 1
         if rng.random() < self.config.simulation:
             return simulated_clip(rng, self.stage.frames, spacing, self.size, self.layout)
         recording, last, guess = self._choose_frame(rng)
         # Half of the clips that have no joints are stills, which `_augment` sets moving.
         still = np.isnan(recording.joints[last]).all() and rng.random() < 0.5
-        length = 1 if still and self.config.augment.geometry else self.stage.frames
+        length = 1 if still and self.chances.geometry else self.stage.frames
         clip = recorded_clip(recording, recording.window(last, length, spacing), self.size)
         if guess is not None:
             clip = with_guess(clip, guess)
@@ -116,7 +122,7 @@ class ClipBatches:
 
     def _unreliable(self, joints: Joints, rng: Generator) -> Joints:
         """Make arms absent, for the whole clip or a part of it, or foreign."""
-        chance = self.config.augment
+        chance = self.chances
         if np.isnan(joints).all() and rng.random() < chance.foreign_joints:
             track = simulated_track(int(rng.integers(SIMULATED_TRACKS)), self.layout)
             joints = track[rng.integers(len(track) - len(joints)) :][: len(joints)]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.spec import Architecture, Settings, Span
@@ -39,23 +39,6 @@ class Pretraining(Schedule):
     """Frames in a term of the image CPC."""
 
 
-class Stage(Schedule):
-    """One stage of supervised training."""
-
-    frames: Span = WINDOW
-    """Frames in a clip. 1 trains frame by frame, at a fraction of the cost."""
-    scale: float = Field(default=1.0, gt=0, le=1)
-    """Of the input size. Early stages learn nearly as much from smaller, cheaper pictures."""
-    encoder_rate: Chance = 1.0
-    """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
-    frozen_levels: int = Field(default=0, ge=0, le=4)
-    """`live` only: how many of the encoder's finest levels, the costliest to train, are frozen."""
-    frozen_norms: bool = False
-    """Keep the batch norms' statistics, which small or uniform batches would spoil."""
-    self_labels: float = Field(default=0.0, ge=0, lt=1)
-    """The fraction of recorded clips that end at an unlabelled frame, with the network's guess."""
-
-
 class Augmentation(Settings):
     """The chance that a clip undergoes each change."""
 
@@ -63,6 +46,8 @@ class Augmentation(Settings):
     """Brightness, hue and contrast."""
     geometry: Chance = 0.0
     """Flip, turn and zoom, which discards the joints. Unless 0, a clip with none always moves."""
+    gentle: Chance = 0.0
+    """That `geometry` and `transplant` move things only a little, as suits one rig's own view."""
     degrade: Chance = 0.0
     """Smoke, blood, shadow, darkness, blur, noise, compression or loss of colour."""
     hollows: Chance = 0.0
@@ -79,6 +64,35 @@ class Augmentation(Settings):
     cut: Chance = 0.0
     """Begin the clip in another scene."""
     skip_frames: Chance = 0.3
+
+
+class Stage(Schedule):
+    """One stage of supervised training."""
+
+    frames: Span = WINDOW
+    """Frames in a clip. 1 trains frame by frame, at a fraction of the cost."""
+    scale: float = Field(default=1.0, gt=0, le=1)
+    """Of the input size. Early stages learn nearly as much from smaller, cheaper pictures."""
+    encoder_rate: Chance = 1.0
+    """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
+    temporal_only: bool = False
+    """`live` only: train the temporal layers alone, which leaves the masks of stills unchanged."""
+    frozen_norms: bool = False
+    """Keep the batch norms' statistics, which small or uniform batches would spoil."""
+    self_labels: float = Field(default=0.0, ge=0, lt=1)
+    """The fraction of recorded clips that end at an unlabelled frame, with the network's guess."""
+    boundary: float = Field(default=0.0, ge=0)
+    """The extra weight, in the cross-entropy, of pixels near an outline."""
+    augment: dict[str, Chance] = Field(default_factory=dict)
+    """Changes to the recipe's augmentation, for this stage."""
+
+    @model_validator(mode="after")
+    def _check(self) -> "Stage":
+        if unknown := self.augment.keys() - Augmentation.model_fields:
+            raise ValueError(f"no augmentation is named {min(unknown)}")
+        if self.temporal_only and self.frames == 1:
+            raise ValueError("temporal_only needs clips of more than one frame")
+        return self
 
 
 class TrainingConfig(Settings):
@@ -98,8 +112,6 @@ class TrainingConfig(Settings):
     """Recordings whose labels miss some tools. Their colourless background is not trained on."""
     cross_entropy: float = Field(default=0.0, ge=0)
     """The weight of binary cross-entropy beside the Dice loss."""
-    boundary: float = Field(default=0.0, ge=0)
-    """The extra weight, in the cross-entropy, of pixels near an outline."""
     bottleneck_noise: Chance = 0.0
     consistency: float = Field(default=0.0, ge=0)
     """The weight of cross-consistency on unlabelled frames."""

@@ -10,26 +10,26 @@ from toolseg_ros.arrays import Floats, Mask, Rgb, Size
 from toolseg_ros.training.clips import Clip
 
 
-def move_camera(clip: Clip, rng: Generator, drift: bool = False) -> Clip:
+def move_camera(clip: Clip, rng: Generator, drift: bool = False, gentle: bool = False) -> Clip:
     """Flip, turn, zoom and shift a clip; with `drift`, a little further in each frame.
 
     The joints no longer describe what is seen, so they are marked absent.
     """
-    path = _random_path(rng, len(clip), clip.size, drift)
+    path = _random_path(rng, len(clip), clip.size, drift, gentle)
     frames, masks, trusted = (
         _warp(images, path) for images in (clip.frames, clip.masks, clip.trusted)
     )
     return Clip(frames, masks, trusted, np.full_like(clip.joints, np.nan))
 
 
-def transplant(clip: Clip, donor: Clip, rng: Generator) -> Clip:
+def transplant(clip: Clip, donor: Clip, rng: Generator, gentle: bool = False) -> Clip:
     """Paste the instruments of a one-frame `donor` over `clip`, moving smoothly.
 
     A patch of the donor's background comes along, so that a pasted edge is no sign of a tool.
     """
     decoy = _decoy(rng, donor.masks[0]) & donor.trusted[0]
     layers = np.dstack([donor.frames[0], donor.masks[0], decoy])[None].repeat(len(clip), axis=0)
-    path = _random_path(rng, len(clip), clip.size, drift=True)
+    path = _random_path(rng, len(clip), clip.size, drift=True, gentle=gentle)
     pixels, cutouts = _warp(layers[..., :3], path), _warp(layers[..., 3:], path)
     softness = rng.uniform(0.4, 1.0)
     gain = (clip.frames[-1].mean() / (pixels[-1].mean() + 1)) ** rng.uniform(0, 1)
@@ -59,13 +59,18 @@ def add_rim(clip: Clip, rng: Generator) -> Clip:
     return replace(clip, frames=frames, masks=(clip.masks * kept).astype(np.uint8))
 
 
-def _random_path(rng: Generator, length: int, size: Size, drift: bool) -> list[Floats]:
+def _random_path(
+    rng: Generator, length: int, size: Size, drift: bool, gentle: bool
+) -> list[Floats]:
     """Make one affine map for each frame."""
     extent = np.array(size, float)
     angle = rng.uniform(-180, 180) if rng.random() < 0.2 else rng.normal(0, 12)
     zoom = np.exp(rng.uniform(-0.25, 0.45))
     stretch = rng.choice([-1, 1], 2, p=[0.5, 0.5]) * np.exp(rng.normal(0, 0.08, 2))
     shift = rng.uniform(-1, 1, 2) * extent * (abs(zoom - 1) / 2 + 0.03)
+    if gentle:
+        angle, zoom, stretch[:] = rng.normal(0, 3), np.exp(rng.normal(0.02, 0.05)), 1
+        shift = rng.normal(0, 0.025, 2) * extent
     speed = rng.exponential(0.006) * drift  # picture widths a frame
     velocity, spin = rng.normal(0, speed, 2) * extent, rng.normal(0, 60 * speed)
     path = []

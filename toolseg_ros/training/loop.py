@@ -151,8 +151,13 @@ class Trainer:
         batch: list[Tensor],
     ) -> None:
         state = self.state
+        factor = learning_rate_factor(state.progress)
         for group in optimiser.param_groups:
-            group["lr"] = group["peak"] * learning_rate_factor(state.progress)
+            group["lr"] = group["peak"] * factor
+        # As the weights settle, the norms average over more batches than the last noisy few.
+        for layer in objective.modules():
+            if isinstance(layer, nn.BatchNorm2d | nn.BatchNorm3d):
+                layer.momentum = max(0.1 * factor, 1 / (10 + state.step / 4))
         loss = objective(state.progress, *batch)
         self.accelerator.backward(loss)
         self.accelerator.clip_grad_norm_(objective.parameters(), 5.0)

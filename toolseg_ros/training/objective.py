@@ -41,8 +41,11 @@ class SegmentationObjective(nn.Module):
         for encoder in (self.network.image_cpc, self.network.kinematic_cpc):
             if encoder:
                 encoder.eval()
+        backbone = self.network.backbone
         if self.stage.encoder_rate == 0:
-            self.network.backbone.encoder.eval()
+            backbone.encoder.eval()
+        if self.stage.frozen_norms or self.stage.temporal_only:
+            backbone.eval()
         return self
 
     def forward(
@@ -64,8 +67,8 @@ class SegmentationObjective(nn.Module):
         logits = F.interpolate(logits, target.shape[2:], mode="bilinear")
         loss = dice_loss(torch.sigmoid(logits), target, weight)
         if self.config.cross_entropy:
-            if self.config.boundary:
-                weight = weight * (1 + self.config.boundary * near_outline(target))
+            if self.stage.boundary:
+                weight = weight * (1 + self.stage.boundary * near_outline(target))
             entropy = F.binary_cross_entropy_with_logits(logits, target, weight, reduction="sum")
             loss = loss + self.config.cross_entropy * entropy / weight.sum().clamp(min=1)
         return loss

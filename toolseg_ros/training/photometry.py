@@ -24,7 +24,7 @@ def recolour(frames: Rgb, rng: Generator) -> Rgb:
 
 def degrade(frames: Rgb, rng: Generator) -> Rgb:
     """Apply one or two of the faults that an endoscope meets, in their physical order."""
-    odds = np.array([2 if fault is _blood else 1 for fault in FAULTS])  # blood is the hardest
+    odds = np.array([2 if fault is blood else 1 for fault in FAULTS])  # blood is the hardest
     chosen = rng.choice(len(FAULTS), rng.integers(1, 3), replace=False, p=odds / odds.sum())
     for index in sorted(chosen):
         frames = FAULTS[index](frames, rng)
@@ -49,7 +49,8 @@ def hollow(frames: Rgb, masks: Mask, rng: Generator) -> Rgb:
     return np.stack([cv2.blendLinear(cv2.transform(f, filter_), f, w, 1 - w) for f, w in pairs])
 
 
-def _blood(frames: Rgb, rng: Generator) -> Rgb:
+def blood(frames: Rgb, rng: Generator) -> Rgb:
+    """Lay dark red patches over the picture."""
     edge = rng.uniform(0.45, 0.7)
     patches = np.clip((_clouds(frames, rng) - edge) * rng.uniform(5, 40), 0, 1)
     red = rng.uniform(70, 170) * np.array([1, rng.uniform(0, 0.2), rng.uniform(0, 0.2)])
@@ -61,7 +62,8 @@ def _shadow(frames: Rgb, rng: Generator) -> Rgb:
     return _veil(frames, np.zeros(3), shade * rng.uniform(0.3, 0.8))
 
 
-def _smoke(frames: Rgb, rng: Generator) -> Rgb:
+def smoke(frames: Rgb, rng: Generator) -> Rgb:
+    """Lay an uneven grey veil over the picture."""
     thickness = np.clip((_clouds(frames, rng) - 0.5) * rng.uniform(0.5, 3) + 0.7, 0, 1)
     grey = rng.uniform(140, 245) + rng.normal(0, 5, 3)
     return _veil(frames, grey, thickness * rng.uniform(0.3, 0.75))
@@ -89,7 +91,7 @@ def _compression(frames: Rgb, rng: Generator) -> Rgb:
     return np.array([cv2.imdecode(jpeg, cv2.IMREAD_COLOR) for jpeg in jpegs], np.uint8)
 
 
-FAULTS = (_blood, _shadow, _smoke, _blur, _darkness, _grey, _compression)
+FAULTS = (blood, _shadow, smoke, _blur, _darkness, _grey, _compression)
 
 
 def _clouds(frames: Rgb, rng: Generator) -> Floats:

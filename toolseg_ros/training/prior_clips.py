@@ -14,7 +14,7 @@ from toolseg_ros.simulation.misregistration import misregistered
 from toolseg_ros.simulation.occlusion import Occluder
 from toolseg_ros.simulation.scene import Scene
 from toolseg_ros.stream.preprocess import shrink
-from toolseg_ros.training.photometry import _blood, _smoke, degrade, recolour
+from toolseg_ros.training.photometry import blood, degrade, recolour, smoke
 
 SIZE = (288, 224)
 
@@ -80,7 +80,7 @@ def _spoil(frames: Rgb, masks: Mask, rng: Generator) -> None:
     elif rng.random() < (0.7 if heavy else 0.3):
         occluder = Occluder.over(masks[0], rng)
         frames[:] = [occluder.apply(*pair) for pair in zip(frames, masks, strict=True)]
-    for fault, chance in ((_blood, 0.8 * heavy), (_smoke, 0.7 * heavy), (degrade, 0.25)):
+    for fault, chance in ((blood, 0.8 * heavy), (smoke, 0.7 * heavy), (degrade, 0.25)):
         if rng.random() < chance:
             frames[:] = fault(frames, rng)
 

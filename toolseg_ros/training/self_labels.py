@@ -42,7 +42,8 @@ class SelfLabels:
         for index in np.random.default_rng(0).permutation(len(frames))[:MOST_FRAMES]:
             if time.monotonic() > end:
                 break
-            self._guesses.append((*frames[index], self._probability(*frames[index])))
+            recording, frame = frames[int(index)]
+            self._guesses.append((recording, frame, self._probability(recording, frame)))
 
     def draw(self, rng: Generator) -> tuple[CachedRecording, int, Mask]:
         """Pick a recording, one of its frames, and that frame's probabilities, 0 to 255."""
