@@ -61,7 +61,7 @@ setup(
             "pytest>=7,<9",
         ],
         "label": ["pycocotools>=2.0.8"],
-        "sam": ["transformers>=5.0"],
+        "sam": ["transformers>=5.27"],
         "bench": ["openvino>=2025", "segmentation-models-pytorch>=0.5"],
         "dev": ["import-linter>=2.5", "mypy", "pytest-xdist", "ruff", "types-PyYAML"],
     },

@@ -1,5 +1,4 @@
 import json
-import re
 import time
 
 import numpy as np
@@ -119,16 +118,13 @@ def test_fine_tuning_warns_when_it_has_made_things_worse(train, bags, tiny_model
     assert "99.5 before" in result.err and "the new model is worse" in result.err
 
 
-@pytest.mark.parametrize(
-    ("setting", "moves"),
-    [("temporal_only", r"\.temporal\."), ("frozen_norms", "(weight|bias)$")],
-)
-def test_a_stage_changes_only_what_it_should(train, bags, tiny_model, setting, moves):
-    stage = {"steps": 2, "batch_size": 2, "frames": 3, setting: True}
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_stage_can_keep_the_norms_statistics(train, bags, tiny_model, frozen):
+    stage = {"steps": 1, "batch_size": 2, "frames": 1, "frozen_norms": frozen}
     before = ModelFile.read(tiny_model).halved().weights
     after = train(bags[0], "--from", tiny_model, stages=[stage]).model.weights
-    changed = [name for name in before if not np.array_equal(before[name], after[name])]
-    assert changed and all(re.search(moves, name) for name in changed)
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert changed and any("running_mean" in name for name in changed) != frozen
 
 
 def test_fine_tuning_holds_nothing_out_unasked(train, tiny_model, tmp_path):
@@ -226,7 +222,6 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, bags, tmp_path, m
         (["good", "--device", "tpu"], {}, "unknown device"),
         (["good"], {"stepz": 3}, "stepz"),
         (["good"], {"stages": [{"augment": {"smoak": 1}}]}, "no augmentation is named smoak"),
-        (["good"], {"stages": [{"frames": 1, "temporal_only": True}]}, "more than one frame"),
         (["good"], {"preset": "papre"}, "choose from finetune, live, paper"),
         (["good"], {"model": {"size": [100, 64]}}, "multiple of 32"),
         (["good"], {"model": {"encoder": "nonsense"}}, "no encoder named nonsense"),

@@ -38,7 +38,3 @@ class Backbone(nn.Module, ABC):
     def stem(self) -> list[nn.Module]:
         """List first layers whose ImageNet weights suit any picture, and are costly to train."""
         return []
-
-    def temporal_layers(self) -> list[nn.Module]:
-        """List the layers that look at earlier frames, if they stand apart from the rest."""
-        return []

@@ -90,9 +90,6 @@ class LiveUNet(Backbone):
     def stem(self) -> list[nn.Module]:
         return list(self.encoder.children())[:2]  # the first convolution and its norm
 
-    def temporal_layers(self) -> list[nn.Module]:
-        return [layer for layer in self.temporal if isinstance(layer, CausalConvolution)]
-
 
 def _timm_encoder(name: str, pretrained: bool) -> nn.Module:
     """Build the part of a classifier that gives features at strides 4, 8, 16 and 32."""

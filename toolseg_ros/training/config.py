@@ -75,8 +75,6 @@ class Stage(Schedule):
     """Of the input size. Early stages learn nearly as much from smaller, cheaper pictures."""
     encoder_rate: Chance = 1.0
     """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
-    temporal_only: bool = False
-    """`live` only: train the temporal layers alone, which leaves the masks of stills unchanged."""
     frozen_norms: bool = False
     """Keep the batch norms' statistics, which small or uniform batches would spoil."""
     self_labels: float = Field(default=0.0, ge=0, lt=1)
@@ -90,8 +88,6 @@ class Stage(Schedule):
     def _check(self) -> "Stage":
         if unknown := self.augment.keys() - Augmentation.model_fields:
             raise ValueError(f"no augmentation is named {min(unknown)}")
-        if self.temporal_only and self.frames == 1:
-            raise ValueError("temporal_only needs clips of more than one frame")
         return self
 
 

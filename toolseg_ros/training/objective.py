@@ -44,7 +44,7 @@ class SegmentationObjective(nn.Module):
         backbone = self.network.backbone
         if self.stage.encoder_rate == 0:
             backbone.encoder.eval()
-        if self.stage.frozen_norms or self.stage.temporal_only:
+        if self.stage.frozen_norms:
             backbone.eval()
         return self
 

@@ -42,8 +42,6 @@ def segmentation_tasks(
         rates |= {part: CPC_RATE for part in (network.image_cpc, network.kinematic_cpc) if part}
         if keep_stem:
             rates |= dict.fromkeys(backbone.stem(), 0.0)
-        if stage.temporal_only and (temporal := backbone.temporal_layers()):
-            rates = {network: 0.0} | dict.fromkeys(temporal, 1.0)
         layout = network.spec.layout
         frames = 1 if ignores_past else WINDOW
         validate = partial(held_out_iou, network, data.held_out, frames)

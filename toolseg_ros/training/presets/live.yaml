@@ -8,6 +8,7 @@ augment:
   geometry: 0.5
   degrade: 0.4
   hollows: 0.3
+  rim: 0.1
   occlusion: 0.05
   transplant: 0.2
   cut: 0.1
