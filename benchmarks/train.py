@@ -16,8 +16,8 @@ from toolseg_ros.models.file import STARTER
 from toolseg_ros.recordings.opening import open_recording
 from toolseg_ros.training.batches import ClipBatches
 from toolseg_ros.training.config import TrainingConfig, load_config
-from toolseg_ros.training.loop import Batch
 from toolseg_ros.training.pipeline import Job, train
+from toolseg_ros.training.task import Batch
 
 STEPS = 7
 """Of each stage. The first warms up, and the last only marks the time."""

@@ -20,9 +20,9 @@ from toolseg_ros.training.clips import (
 from toolseg_ros.training.config import Augmentation, Stage, TrainingConfig
 from toolseg_ros.training.frame_cache import CachedRecording
 from toolseg_ros.training.geometry import add_rim, move_camera, transplant
-from toolseg_ros.training.loop import Batch
 from toolseg_ros.training.photometry import degrade, hollow, recolour
 from toolseg_ros.training.self_labels import SelfLabels, with_guess
+from toolseg_ros.training.task import Batch
 
 FULL_SHARE = 50
 """Recordings with this many labels are drawn equally often, so that no long one dominates."""

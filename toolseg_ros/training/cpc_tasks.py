@@ -15,7 +15,6 @@ from toolseg_ros.training.clips import SIMULATED_TRACKS, simulated_track
 from toolseg_ros.training.config import Pretraining, TrainingConfig
 from toolseg_ros.training.dataset import Split
 from toolseg_ros.training.frame_cache import CachedRecording
-from toolseg_ros.training.loop import Task
 from toolseg_ros.training.pretraining import (
     ContrastiveObjective,
     SequencePairs,
@@ -23,6 +22,7 @@ from toolseg_ros.training.pretraining import (
     VideoTrack,
     shortest_track,
 )
+from toolseg_ros.training.task import Task
 
 log = logging.getLogger(__name__)
 

@@ -55,7 +55,7 @@ def add_rim(clip: Clip, rng: Generator) -> Clip:
     down = np.clip(np.minimum(y - top, y[::-1] - bottom), 0, 1)
     kept = np.outer(down, across).astype(np.float32)
     black = np.full_like(clip.frames[0], rng.integers(25))
-    frames = np.stack([cv2.blendLinear(frame, black, kept, 1 - kept) for frame in clip.frames])
+    frames = np.array([cv2.blendLinear(f, black, kept, 1 - kept) for f in clip.frames], np.uint8)
     return replace(clip, frames=frames, masks=(clip.masks * kept).astype(np.uint8))
 
 

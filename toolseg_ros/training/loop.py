@@ -6,53 +6,27 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast
 from numpy.random import Generator
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.progress import progress_bar
-from toolseg_ros.training.config import Schedule
 from toolseg_ros.training.pacing import Pace, learning_rate_factor
 from toolseg_ros.training.run_folder import RunFolder, RunState
+from toolseg_ros.training.task import Batch, Task, make_optimiser
 
 log = logging.getLogger(__name__)
 
-Batch = tuple[NDArray[Any], ...]
-
 CHECKPOINT_SECONDS = 15
 PREPARATION_SHARE = 0.15
-
-
-@dataclass(frozen=True)
-class Task:
-    """One stage of a run."""
-
-    name: str
-    objective: nn.Module
-    """Called with the progress, 0 to 1, and a batch. Returns the loss."""
-    batches: Callable[[Generator], Batch]
-    schedule: Schedule
-    rates: dict[nn.Module, float] = field(default_factory=dict)
-    """Relative learning rates for parts of the objective."""
-    validate: Callable[[], float] | None = None
-    validation_cost: int = 1
-    """Relative to other tasks', so that a budget can leave time for the last one."""
-    metric: str = ""
-    """A format for the score, in words."""
-    selects: bool = False
-    """Whether its scores compete for the best weights."""
-    prepare: Callable[[float], None] | None = None
-    """Called before the first batch, with the seconds that it may take."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +76,7 @@ class Trainer:
 
     def _optimise(self, task: Task, pace: Pace) -> None:
         state, accelerator = self.state, self.accelerator
-        optimiser = _optimiser(task, accelerator.device)
+        optimiser = make_optimiser(task, accelerator.device)
         if state.optimiser:
             task.objective.load_state_dict(state.objective)
             optimiser.load_state_dict(state.optimiser)
@@ -202,24 +176,3 @@ class Trainer:
             self.state.network = self.network.state_dict()
             self.state.seconds = self._saved - self.started
             self.folder.save(self.state)
-
-
-def _optimiser(task: Task, device: torch.device) -> torch.optim.Optimizer:
-    rates = {p: rate for part, rate in task.rates.items() for p in part.parameters()}
-    groups: dict[tuple[float, bool], list[Tensor]] = {}
-    for parameter in task.objective.to(device).parameters():
-        rate = rates.get(parameter, 1.0)
-        parameter.requires_grad_(rate > 0)
-        groups.setdefault((rate, parameter.ndim > 1), []).append(parameter)
-    schedule = task.schedule
-    return torch.optim.AdamW(
-        [
-            {
-                "params": parameters,
-                "peak": rate * schedule.learning_rate,
-                "weight_decay": schedule.weight_decay if is_matrix else 0.0,
-            }
-            for (rate, is_matrix), parameters in groups.items()
-        ],
-        fused=True,
-    )

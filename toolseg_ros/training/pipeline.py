@@ -24,9 +24,10 @@ from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.cpc_tasks import image_task, kinematic_task
 from toolseg_ros.training.dataset import HELD_OUT_SHARE, Split, choose_layout, split
 from toolseg_ros.training.devices import start_accelerator
-from toolseg_ros.training.loop import Task, Trainer
+from toolseg_ros.training.loop import Trainer
 from toolseg_ros.training.run_folder import RunFolder, RunState
 from toolseg_ros.training.segmentation_tasks import held_out_iou, segmentation_tasks
+from toolseg_ros.training.task import Task
 from toolseg_ros.training.weights import ENCODERS, encoders_file, load_encoders, load_imagenet
 
 log = logging.getLogger(__name__)

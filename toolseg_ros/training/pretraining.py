@@ -16,8 +16,8 @@ from toolseg_ros.arrays import Joints, Rgb
 from toolseg_ros.models.cpc import TERMS, ImageEncoder, KinematicEncoder, Predictor
 from toolseg_ros.models.layers import standardise
 from toolseg_ros.training.frame_cache import CachedRecording
-from toolseg_ros.training.loop import Batch
 from toolseg_ros.training.photometry import recolour
+from toolseg_ros.training.task import Batch
 
 HELD_OUT_BATCHES = 25
 

@@ -30,10 +30,11 @@ from toolseg_ros.outputs import check_free
 from toolseg_ros.progress import track
 from toolseg_ros.training.config import Schedule
 from toolseg_ros.training.devices import start_accelerator
-from toolseg_ros.training.loop import Batch, Task, Trainer
+from toolseg_ros.training.loop import Trainer
 from toolseg_ros.training.objective import dice_loss
 from toolseg_ros.training.prior_clips import SIZE, Footage
 from toolseg_ros.training.run_folder import RunFolder, RunState
+from toolseg_ros.training.task import Batch, Task
 
 _BATCH_SIZE = 12
 _PART = np.array([LEAST_SIDE, 96])  # rows and columns of the grid

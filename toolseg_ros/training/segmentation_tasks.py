@@ -17,9 +17,9 @@ from toolseg_ros.training.clips import recorded_clip
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.dataset import Split
 from toolseg_ros.training.frame_cache import CachedRecording
-from toolseg_ros.training.loop import Task
 from toolseg_ros.training.objective import SegmentationObjective
 from toolseg_ros.training.self_labels import SelfLabels
+from toolseg_ros.training.task import Task
 
 VALIDATION_FRAMES = 24
 """For each recording, evenly spaced: enough to rank weights, and quick on a CPU."""
