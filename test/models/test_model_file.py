@@ -69,5 +69,9 @@ def test_the_starter_model_is_small_and_has_both_encoders_pre_trained():
     spec = ModelFile.read(None).spec
     assert STARTER.stat().st_size <= 12e6
     assert spec.architecture.image_cpc and spec.architecture.kinematic_cpc
-    assert {"image CPC", "kinematic CPC"} <= set(spec.provenance["held_out_scores"])
-    assert not set(spec.provenance["recordings"]) & set(spec.provenance["held_out"])
+    runs = [spec.provenance]
+    while "fine_tuned_from" in runs[-1]:
+        runs.append(runs[-1]["fine_tuned_from"])
+    assert {"image CPC", "kinematic CPC"} <= set(runs[-1]["held_out_scores"])
+    trained_on = {name for run in runs for name in run["recordings"]}
+    assert not trained_on & {"endovis_5", "grey_1", "grey_2"}

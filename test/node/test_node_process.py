@@ -74,7 +74,7 @@ def exited(process):
 @pytest.mark.parametrize(
     ("parameter", "words"),
     [
-        ("treads:=2", "unknown parameter treads: choose from model, device, threads"),
+        ("treads:=2", "unknown parameter treads: choose from model, calibration, device"),
         ("threads:=0", "parameter threads cannot be 0"),
         ("device:=gpu", "unknown device 'gpu'"),
         ("model:=/no/such.safetensors", "no model file at /no/such.safetensors"),
