@@ -61,8 +61,7 @@ def block_masks(network: Network, frames: Iterable[Frame]) -> Iterator[tuple[Fra
         for index, frame in block:
             if frame.starts_window:
                 finder.reset()
-            box = finder.find(frame.rgb)
-            places.append(np.s_[box.top : box.bottom, box.left : box.right])
+            places.append(finder.find(frame.rgb).region)
             pictures.append([shrink(spoil(frame, index)[places[-1]], size) for spoil in conditions])
         joints = [[frame.joints] * len(conditions) for _, frame in block]
         clips = (torch.tensor(np.stack(x, axis=1), device=device) for x in (pictures, joints))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from toolseg_ros.cli import options
+from toolseg_ros.cli.label_options import frames
 from toolseg_ros.errors import ToolsegError
 
 if TYPE_CHECKING:
@@ -70,9 +71,7 @@ def _report(store: "LabelStore", plan: "Plan", written: int) -> None:
 
     seeds = f"{len(plan.seeds)} seed{'s' * (len(plan.seeds) > 1)}"
     if written:
-        print(
-            f"Model-labelled {written} frame{'s' * (written > 1)} from {seeds}, in {store.folder}"
-        )
+        print(f"Model-labelled {frames(written)} from {seeds}, in {store.folder}")
     else:
         print(f"Nothing is left to label from {seeds}")
     steps = (step for gap in plan.gaps for step in gap.steps)

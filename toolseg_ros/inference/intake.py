@@ -44,8 +44,7 @@ class Intake:
         if reset := reset or rgb.shape != self._shape:
             self._finder.reset()
         self._shape = rgb.shape
-        box = self._finder.find(rgb)
-        canvas = Canvas(rgb.shape[:2], np.s_[box.top : box.bottom, box.left : box.right])
+        canvas = Canvas(rgb.shape[:2], self._finder.find(rgb).region)
         return Taken(rgb, canvas, vector, reset)
 
     def _joint_vector(self, joints: ArrayLike | None) -> Joints:

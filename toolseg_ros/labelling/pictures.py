@@ -21,10 +21,6 @@ class Placement:
     shape: tuple[int, ...]
     box: Box
 
-    @property
-    def region(self) -> tuple[slice, slice]:
-        return slice(self.box.top, self.box.bottom), slice(self.box.left, self.box.right)
-
     def share(self, x: float, y: float) -> tuple[float, float]:
         """Turn a frame's pixel into shares of the picture's width and height."""
         left, top, right, bottom = self.box
@@ -33,7 +29,7 @@ class Placement:
     def mask(self, logits: Floats) -> Mask:
         """Make the whole frame's mask from logits that cover the picture."""
         mask = np.zeros(self.shape, np.uint8)
-        write_mask(logits, mask[self.region])
+        write_mask(logits, mask[self.box.region])
         return mask
 
 
@@ -59,7 +55,6 @@ class Pictures:
         if frame is None:
             raise ToolsegError(f"frame {name} could be read at first, and now cannot")
         placement = Placement(frame.rgb.shape[:2], self._finder.find(frame.rgb))
-        label = (
-            None if frame.label is None else at_size_of(frame.rgb, frame.label)[placement.region]
-        )
-        return Picture(frame.rgb[placement.region], label, placement)
+        region = placement.box.region
+        label = None if frame.label is None else at_size_of(frame.rgb, frame.label)[region]
+        return Picture(frame.rgb[region], label, placement)

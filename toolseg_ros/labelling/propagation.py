@@ -120,7 +120,7 @@ class _Passes(Generic[Features]):
             if seed.clicks or mask is None:
                 whole = self._outline(features, picture.placement, seed.clicks)
                 self._put(seed.name, whole, self._work.recipe(seed))
-                mask = whole[picture.placement.region]
+                mask = whole[picture.placement.box.region]
             self._starts[seed.position] = features, mask
         return self._starts[seed.position]
 

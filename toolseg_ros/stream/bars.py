@@ -30,12 +30,17 @@ _SAMPLES = 256  # Along each line.
 
 
 class Box(NamedTuple):
-    """The picture is `rgb[top:bottom, left:right]`."""
+    """Where the picture lies in a frame."""
 
     left: int
     top: int
     right: int
     bottom: int
+
+    @property
+    def region(self) -> tuple[slice, slice]:
+        """The picture is `rgb[box.region]`."""
+        return slice(self.top, self.bottom), slice(self.left, self.right)
 
 
 class _Run(NamedTuple):

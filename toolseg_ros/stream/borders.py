@@ -51,7 +51,7 @@ class PictureFinder:
 
     def _review(self, rgb: Rgb, box: Box) -> Box:
         earlier, self._proposed = self._proposed, None
-        picture = rgb[box.top : box.bottom, box.left : box.right]
+        picture = rgb[box.region]
         edges = (picture[0], picture[-1], picture[:, 0], picture[:, -1])
         if min(edge.mean() for edge in edges) > BLACK or _is_blank(rgb):
             return box

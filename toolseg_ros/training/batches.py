@@ -110,7 +110,7 @@ class ClipBatches:
         shares = np.array([min(len(each.labelled), FULL_SHARE) for each in self.recordings])
         recording = self.recordings[rng.choice(len(shares), p=shares / shares.sum())]
         # However many labels a machine has added, half of the draws go to the others.
-        others = sorted(set(recording.labelled) - set(recording.model_labelled))
+        others = recording.otherwise_labelled
         frames = others if others and rng.random() < 0.5 else recording.labelled
         return recording, frames[rng.integers(len(frames))], None
 

@@ -51,6 +51,7 @@ class CachedRecording:
         self.labelled: list[int] = index["labelled"]
         self.model_labelled: list[int] = index["model_labelled"]
         """Those of `labelled` whose label is a machine's."""
+        self.otherwise_labelled = sorted(set(self.labelled) - set(self.model_labelled))
         self._label_slots = {frame: slot for slot, frame in enumerate(self.labelled)}
 
     def __len__(self) -> int:
@@ -90,8 +91,7 @@ def _decode(recording: Recording, layout: JointLayout, size: Size, folder: Path)
                 index["starts"].append(number)
                 shape = frame.rgb.shape
                 finder.reset()
-            box = finder.find(frame.rgb)
-            picture = np.s_[box.top : box.bottom, box.left : box.right]
+            picture = finder.find(frame.rgb).region
             pictures.write(shrink(frame.rgb[picture], size).tobytes())
             joints.write(frame.joints.astype(np.float32).tobytes())
             if frame.label is not None:

@@ -72,9 +72,9 @@ class Arms:
 
     def image(self, mask: Mask) -> Mask:
         """Give each instrument pixel of the frame's mask the grey level of its arm."""
-        image = np.zeros_like(mask)
         if not (self._view and self._figures):
             return np.asarray(cv2.threshold(mask, 0, LEVELS[NO_ARM], cv2.THRESH_BINARY)[1])
+        image = np.zeros_like(mask)
         picture = image[self._view.canvas.picture]
         territories = draw_territories(self._figures, self._view)
         cv2.resize(territories, picture.shape[::-1], picture, interpolation=cv2.INTER_NEAREST)
