@@ -30,6 +30,7 @@ class UNet3d(Backbone):
         )
         self.decoder = nn.ModuleList(_double_conv(2 * width, width) for width in widths[:-1])
         self.head = nn.Conv3d(widths[0], 1, 1)
+        self.to(memory_format=torch.channels_last_3d)  # which halves a step on the CPU
 
     def per_frame(self, images: Tensor) -> list[Tensor]:
         return [images]

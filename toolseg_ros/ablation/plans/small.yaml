@@ -1,5 +1,5 @@
 # For two cores. docs/paper.md has the costs that it is sized by.
-steps: 600
+steps: 500
 simulation: {size: [256, 192], training: 12, scored: 4, frames: 80}
 families:
   paper:
