@@ -9,12 +9,12 @@ import numpy as np
 import typer
 
 from toolseg_ros import Segmenter
+from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration.fit import fit_calibration
 from toolseg_ros.calibration.lit_area import LitArea
 from toolseg_ros.calibration.samples import LAGS, Sample, Samples
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.robot.lens import Lens
 from toolseg_ros.simulation.scene import Scene
 from toolseg_ros.stream.layout import JointLayout

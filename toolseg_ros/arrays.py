@@ -15,6 +15,7 @@ Joints: TypeAlias = NDArray[np.float32]
 """One value for each channel of a `JointLayout`, in radians or metres; NaN where absent."""
 
 Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
 
 Size: TypeAlias = tuple[int, int]
 """(width, height) in pixels, in OpenCV's order."""

@@ -1,16 +1,14 @@
 """The recordings that the table is trained and scored on, and what identifies them."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from toolseg_ros.digests import digest_files
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation.evaluate import check_labelled
 from toolseg_ros.recordings.opening import open_recordings
 from toolseg_ros.recordings.recording import ReadOptions, Recording
-
-_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -72,13 +70,3 @@ class Data:
             "scored recordings": [each.digest for each in self.scored],
             "reading options": vars(self.scored[0].options),
         }
-
-
-def digest_files(paths: Sequence[Path]) -> str:
-    """Hash the files' contents, in order."""
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            while chunk := file.read(_CHUNK):
-                digest.update(chunk)
-    return digest.hexdigest()[:16]

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, StringConstraints, ValidationError, model_validator
+from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.models.spec import Settings
 from toolseg_ros.training.config import Stage, TrainingConfig, load_config, merge, read_settings
-from toolseg_ros.validation import describe
+from toolseg_ros.validation import Settings, faults_of
 
 _PLANS = Path(__file__).with_name("plans")
 SIZES = {name: _PLANS / f"{name}.yaml" for name in ("small", "full")}
@@ -93,20 +92,16 @@ class Plan(Settings):
         settings = merge(self.families[row.family], row.changes)
         preset = load_config(str(settings.pop("preset", row.family))).model_dump()
         alike = {"seed": seed, "keep_best": False, "simulation": 0}
-        try:
+        with faults_of(f"the row {row.label!r}"):
             config = TrainingConfig.model_validate(merge(preset, settings) | alike)
-        except ValidationError as error:
-            raise ToolsegError(f"the row {row.label!r}: {describe(error)}") from error
         return config.model_copy(update={"stages": _rescaled(config.stages, self.steps)})
 
 
 def load_plan(name: str) -> Plan:
     """Load a size, or a YAML file that changes the size named by its `preset` key."""
     rows = read_settings("rows", "rows", {"rows": _PLANS / "rows.yaml"})
-    try:
+    with faults_of(name):
         return Plan.model_validate(merge(rows, read_settings(name, "small", SIZES)))
-    except ValidationError as error:
-        raise ToolsegError(f"{name}: {describe(error)}") from error
 
 
 def _rescaled(stages: tuple[Stage, ...], steps: int) -> tuple[Stage, ...]:

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import mean, stdev
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
-
 from toolseg_ros import __version__
 from toolseg_ros.ablation.plan import Row, Scoring
 from toolseg_ros.ablation.results import CONDITIONS, Result
 from toolseg_ros.ablation.study import Study
 from toolseg_ros.ablation.verdicts import CONFIDENCE, judge
 from toolseg_ros.outputs import staged
+from toolseg_ros.templating import templates
 
 TABLE, PLOT = "ablation.md", "ablation.svg"
 
@@ -35,15 +34,7 @@ class Line:
 
 def write_report(study: Study) -> None:
     """Write the tables and the plot again, from the result files."""
-    environment = Environment(
-        loader=PackageLoader("toolseg_ros.ablation"),
-        autoescape=select_autoescape(["svg"]),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"spread": _spread, "text": _plain_text, "mean": mean}
+    environment = templates("toolseg_ros.ablation", spread=_spread, text=_plain_text, mean=mean)
     with study.lock(TABLE):
         context = _context(study)
         for name in (TABLE, PLOT):

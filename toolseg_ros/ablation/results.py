@@ -10,9 +10,8 @@ from toolseg_ros.ablation.plan import Scoring
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation.conditions import CLEAN
 from toolseg_ros.evaluation.metrics import Summary
-from toolseg_ros.models.spec import Settings
 from toolseg_ros.outputs import staged
-from toolseg_ros.validation import describe
+from toolseg_ros.validation import Settings, describe
 
 CONDITIONS = (CLEAN, "occlusion")
 

@@ -1,6 +1,5 @@
 """Does one run: pre-trains and trains what is not yet there, and scores it."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,6 +13,7 @@ from toolseg_ros.ablation.results import Result, Scores
 from toolseg_ros.ablation.scoring import score_causally, score_in_blocks
 from toolseg_ros.ablation.shuffled import ShuffledJoints
 from toolseg_ros.ablation.study import Run, Study
+from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.recordings.recording import Recording
@@ -77,8 +77,7 @@ def _pretrain(study: Study, config: TrainingConfig, device: str, out: Path) -> N
 
 def _once(study: Study, name: str, identity: object, make: Callable[[Path], None]) -> Path:
     """Return a model file named after what it depends on. One process makes it, and others wait."""
-    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
-    path = study.out / "models" / f"{name}.{digest}.safetensors"
+    path = study.out / "models" / f"{name}.{digest_value(identity)}.safetensors"
     with study.lock(path.name):
         if not path.exists():
             make(path)

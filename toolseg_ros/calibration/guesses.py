@@ -11,6 +11,7 @@ from itertools import product
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.motion import (
@@ -26,7 +27,7 @@ from toolseg_ros.calibration.sightings import Sighting
 from toolseg_ros.calibration.unknowns import Unknowns
 from toolseg_ros.robot.camera import NEAR
 from toolseg_ros.robot.instrument import SHAFT_RADIUS, WRIST_RADIUS
-from toolseg_ros.robot.kinematics import Doubles, Pose, inverse, unit_vector
+from toolseg_ros.robot.kinematics import Pose, inverse, unit_vector
 
 _KEPT = 8
 _TILTS = np.radians([-5, 25, 50])

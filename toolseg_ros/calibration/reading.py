@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from toolseg_ros.arrays import Mask, Size
+from toolseg_ros.arrays import Doubles, Mask, Size
 from toolseg_ros.calibration.lit_area import LitArea
 from toolseg_ros.calibration.samples import LAGS, NOMINAL_RATE, Sample, Samples, within
 from toolseg_ros.errors import ToolsegError
@@ -18,7 +18,6 @@ from toolseg_ros.progress import track
 from toolseg_ros.recordings.bag import BagRecording
 from toolseg_ros.recordings.mask_only import has_only_masks, mask_frames
 from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.robot.lens import Lens
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.layout import JointLayout

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.misfit import axis_misfit, outline_misfit
 from toolseg_ros.calibration.motion import Motion
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot.kinematics import Doubles
 
 _SETTLED = 1e-3  # the share of the cost that a step must still save
 _TIGHTEST, _LOOSEST = 0.25, 1.0

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from toolseg_ros.arrays import Mask, Size
-from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.arrays import Doubles, Mask, Size
 from toolseg_ros.robot.lens import Lens
 from toolseg_ros.stream.layout import JointLayout
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.robot.instrument import SHAFT_RADIUS
-from toolseg_ros.robot.kinematics import Doubles, unit_vector
+from toolseg_ros.robot.kinematics import unit_vector
 
 _EDGES_A_FRAME = 5
 # In a shaft's usual radii:

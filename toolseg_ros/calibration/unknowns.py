@@ -5,9 +5,10 @@ from typing import TypeAlias
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration.samples import LAGS
 from toolseg_ros.robot.instrument import JAW_LENGTH
-from toolseg_ros.robot.kinematics import Doubles, Pose
+from toolseg_ros.robot.kinematics import Pose
 
 Unknowns: TypeAlias = Doubles
 """`COMMON` numbers and then `OWN` for each arm. Leading axes hold alternatives."""

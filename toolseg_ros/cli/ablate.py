@@ -1,7 +1,6 @@
 """`toolseg ablate`."""
 
 import glob
-import math
 import time
 from pathlib import Path
 from typing import Annotated
@@ -44,8 +43,7 @@ def ablate(
     side_by_side: options.SideBySide = None,
 ) -> None:
     """Train and score every row of the paper's table. Repeat the command to resume it."""
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise ToolsegError(f"--minutes must be a positive number, not {minutes}")
+    options.check_positive("--minutes", minutes)
     deadline = minutes and time.monotonic() + 60 * minutes
     training, scored = _matches(train or []), _matches(score or [])
 

@@ -1,14 +1,11 @@
 """`toolseg bench`."""
 
-import math
-import re
 import time
 from typing import Annotated
 
 from typer import Option
 
 from toolseg_ros.cli import options
-from toolseg_ros.errors import ToolsegError
 
 _USUAL_SIZES = ["640x480", "1280x720", "1920x1080"]
 
@@ -29,10 +26,12 @@ def bench(
 
     from toolseg_ros.evaluation.timing import sample_pictures, time_calls
     from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.stream.images import check_size
 
-    sizes = [_parse_size(text) for text in size or _USUAL_SIZES]
-    if not 0 < seconds < math.inf:
-        raise ToolsegError(f"--seconds must be a positive number, not {seconds}")
+    sizes = [options.parse_size(text) for text in size or _USUAL_SIZES]
+    for width, height in sizes:
+        check_size(width, height)
+    options.check_positive("--seconds", seconds)
     cv2.setNumThreads(threads)
     began = time.perf_counter()
     segmenter = Segmenter.load(model, device, threads)
@@ -47,13 +46,3 @@ def bench(
         median, p99 = np.percentile(times, [50, 99])
         rate = 1000 / np.mean(times)
         print(f"{f'{width}x{height}':>10}{median:11.2f}{p99:9.2f}{rate:10.1f}{len(times):8}")
-
-
-def _parse_size(text: str) -> tuple[int, int]:
-    from toolseg_ros.stream.images import check_size
-
-    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", text)):
-        raise ToolsegError(f"--size is a width and a height, such as 1920x1080, not {text!r}")
-    size = int(match[1]), int(match[2])
-    check_size(*size)
-    return size

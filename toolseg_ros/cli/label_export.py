@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from toolseg_ros.cli import label_options, options
+from toolseg_ros.wording import counted
 
 
 def export(
@@ -31,4 +32,4 @@ def export(
         written = export_labels(store, draft, format_name, model_labels)
     by_machine = sum(label.origin.machine_made for label in written)
     note = f", {by_machine} of them model-labelled" if by_machine else ""
-    print(f"Wrote {label_options.frames(len(written))} to {out}{note}")
+    print(f"Wrote {counted(len(written), 'frame')} to {out}{note}")

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from toolseg_ros.cli import label_options, options
+from toolseg_ros.cli import options
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.wording import counted, some
 
 
 def import_(
@@ -38,7 +39,6 @@ def import_(
     from toolseg_ros.labelling.import_rules import ImportRules
     from toolseg_ros.labelling.importing import import_labels
     from toolseg_ros.labelling.store import LabelStore
-    from toolseg_ros.recordings.listing import some
     from toolseg_ros.recordings.provenance import Origin
     from toolseg_ros.recordings.recording import ReadOptions
 
@@ -47,5 +47,5 @@ def import_(
     store = LabelStore(recording, ReadOptions(image_topic, labels, side_by_side=side_by_side))
     rules = ImportRules(tuple(classes or ()), checked, empty, Origin(made_by), overwrite)
     for outcome, names in import_labels(store, source, rules).items():
-        print(f"{label_options.frames(len(names))} ({some(names)}): {outcome.value}")
+        print(f"{counted(len(names), 'frame')} ({some(names)}): {outcome.value}")
     print(store.summary())

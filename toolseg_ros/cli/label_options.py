@@ -1,4 +1,4 @@
-"""Options and wording that the `toolseg label` commands share."""
+"""Options that the `toolseg label` commands share."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,8 +18,3 @@ def same_view(image_topic: str | None, labels: str | None, side_by_side: str | N
     """Repeat the options that another command needs to reach the same labels."""
     given = {"--image": image_topic, "--labels": labels, "--side-by-side": side_by_side}
     return [word for option, value in given.items() if value for word in (option, value)]
-
-
-def frames(count: int) -> str:
-    """Count frames in words."""
-    return f"{count} frame{'s' * (count != 1)}"

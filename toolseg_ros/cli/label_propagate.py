@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from toolseg_ros.cli import options
-from toolseg_ros.cli.label_options import frames
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.wording import counted, some
 
 if TYPE_CHECKING:
     from toolseg_ros.labelling.gaps import Plan
@@ -67,11 +67,9 @@ def propagate(
 
 
 def _report(store: "LabelStore", plan: "Plan", written: int) -> None:
-    from toolseg_ros.recordings.listing import some
-
-    seeds = f"{len(plan.seeds)} seed{'s' * (len(plan.seeds) > 1)}"
+    seeds = counted(len(plan.seeds), "seed")
     if written:
-        print(f"Model-labelled {frames(written)} from {seeds}, in {store.folder}")
+        print(f"Model-labelled {counted(written, 'frame')} from {seeds}, in {store.folder}")
     else:
         print(f"Nothing is left to label from {seeds}")
     steps = (step for gap in plan.gaps for step in gap.steps)

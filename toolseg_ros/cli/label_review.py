@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from toolseg_ros.cli import options
-from toolseg_ros.cli.label_options import frames, same_view
+from toolseg_ros.cli.label_options import same_view
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.wording import counted
 
 
 def review(
@@ -68,7 +69,7 @@ def review(
     with staged_file(out, replace, store.recording.files()) as draft:
         if isinstance(store, LabelStore):
             for verdict, keys in judge(store, typed, reject_flagged).items():
-                print(f"{verdict} {frames(len(keys))}")
+                print(f"{verdict} {counted(len(keys), 'frame')}")
             store = LabelView(recording, reading)  # Whose frames carry the labels as they now are.
         if draft:
             known = store.with_drafts()
@@ -77,5 +78,5 @@ def review(
             command = ["toolseg", "label", "review", str(recording), *view]
             drawn = write_sheet(draft, shown, store.recording.name, command)
             more = ": the flagged first, then evenly spaced; see --count" * (len(known) > count)
-            print(f"Wrote {drawn} of {frames(len(known))} to {out}{more}")
+            print(f"Wrote {drawn} of {counted(len(known), 'frame')} to {out}{more}")
     print(store.summary())

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from toolseg_ros.cli import label_options, options
-from toolseg_ros.cli.label_options import frames, same_view
+from toolseg_ros.cli.label_options import same_view
+from toolseg_ros.wording import counted
 
 
 def select(
@@ -37,5 +38,5 @@ def select(
     in_place = format_name == "png" and out.is_dir()
     view = same_view(image_topic, labels, side_by_side)
     words = ["toolseg", "label", "import", str(recording), str(out) if in_place else "YOURS.zip"]
-    print(f"Wrote {frames(len(written))} to {out}, with the model's masks as drafts.")
+    print(f"Wrote {counted(len(written), 'frame')} to {out}, with the model's masks as drafts.")
     print(f"Correct {out / 'masks' if in_place else 'them'}, then: {shlex.join([*words, *view])}")

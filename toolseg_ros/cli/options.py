@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
+import math
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
+
+from toolseg_ros.errors import ToolsegError
 
 RecordingPath = Annotated[
     Path, Argument(metavar="RECORDING", help="A bag, a video or a folder of images.")
@@ -44,3 +48,16 @@ def delay_of(calibration: Path | None, given: float | None) -> float | None:
     from toolseg_ros.robot import calibration as calibrations
 
     return calibrations.Calibration.read(calibration).video_delay
+
+
+def check_positive(option: str, value: float | None) -> None:
+    """Refuse zero, and the NaN and infinity that typer's bounds let through."""
+    if value is not None and not 0 < value < math.inf:
+        raise ToolsegError(f"{option} must be a positive number, not {value}")
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    """Read the WxH of `--size`."""
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", text)):
+        raise ToolsegError(f"--size is a width and a height, such as 640x480, not {text!r}")
+    return int(match[1]), int(match[2])

@@ -25,6 +25,7 @@ def pretrain(
 ) -> None:
     """Pre-train CPC encoders alone, on recordings that need no labels."""
     started = time.monotonic()
+    options.check_positive("--minutes", minutes)
     from toolseg_ros.recordings.opening import open_recordings
     from toolseg_ros.recordings.recording import ReadOptions
     from toolseg_ros.training.config import load_config

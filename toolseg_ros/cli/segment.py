@@ -8,6 +8,7 @@ from typer import Option
 
 from toolseg_ros.cli import options
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.wording import counted
 
 
 def segment(
@@ -48,7 +49,7 @@ def segment(
         count = write_masks(segmenter, source, folder, video, arm_files)
     also = f", the arms to {out / 'arms'} and {out / 'tips.csv'}" if calibration else ""
     also += f", and the overlay to {overlay}" if overlay else ""
-    print(f"Wrote {count} mask{'s' * (count != 1)} to {masks}{also}")
+    print(f"Wrote {counted(count, 'mask')} to {masks}{also}")
 
 
 def _check_out(out: Path) -> None:

@@ -1,13 +1,11 @@
 """`toolseg simulate`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from toolseg_ros.cli.options import VideoDelay
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.cli.options import VideoDelay, parse_size
 
 
 def simulate(
@@ -26,9 +24,5 @@ def simulate(
     """Write a simulated dVRK recording, with joint states and exact masks."""
     from toolseg_ros.simulation.bag import write_bag
 
-    sides = re.fullmatch(r"(\d+)\s*[xX]\s*(\d+)", size.strip())
-    if not sides:
-        raise ToolsegError(f"--size must be a width and a height, such as 640x480, not {size!r}")
-    pixels = (int(sides[1]), int(sides[2]))
-    write_bag(out, frames, seed, pixels, video_delay or 0.0, varied, green_screen)
+    write_bag(out, frames, seed, parse_size(size), video_delay or 0.0, varied, green_screen)
     print(f"Wrote {frames} simulated frames to {out}")

@@ -1,13 +1,10 @@
 """An evaluation as one HTML page that needs no other file, no script and no network."""
 
-from base64 import b64encode
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from toolseg_ros import __version__
 from toolseg_ros.evaluation.results import Evaluation, RecordingResult
 from toolseg_ros.evaluation.table import HEADINGS, KEY, table_rows
 from toolseg_ros.evaluation.worst_frames import COLOURS
+from toolseg_ros.templating import templates
 
 WORST_FRAMES = 6
 """How many frames of each recording the page shows."""
@@ -15,15 +12,8 @@ WORST_FRAMES = 6
 
 def render_report(evaluation: Evaluation) -> str:
     """Return the page. Every name in it is escaped, in the plots too."""
-    environment = Environment(
-        loader=PackageLoader("toolseg_ros.evaluation"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["base64"] = lambda data: b64encode(data).decode()
-    return environment.get_template("report.html").render(
+    page = templates("toolseg_ros.evaluation").get_template("report.html")
+    return page.render(
         evaluation=evaluation,
         version=__version__,
         headings=HEADINGS,

@@ -2,14 +2,12 @@
 
 import io
 import shlex
-from base64 import b64encode
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image, ImageDraw, ImageFont
 
 from toolseg_ros.errors import ToolsegError
@@ -17,6 +15,7 @@ from toolseg_ros.evaluation.metrics import at_size_of
 from toolseg_ros.labelling.formats.exchange import Outgoing
 from toolseg_ros.recordings.provenance import Label
 from toolseg_ros.stream.overlay import draw_overlay
+from toolseg_ros.templating import templates
 
 SUFFIXES = (".html", ".png", ".jpg")
 
@@ -63,14 +62,8 @@ def _tile(frame: Outgoing) -> _Tile:
 
 
 def _page(tiles: list[_Tile], title: str, command: list[str]) -> str:
-    loader = PackageLoader("toolseg_ros.labelling")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    environment.filters["base64"] = lambda data: b64encode(data).decode()
-    environment.filters["shell"] = shlex.quote
-    template = environment.get_template("sheet.html")
-    return _FIRST_LINE.decode() + template.render(
-        tiles=tiles, title=title, command=shlex.join(command)
-    )
+    page = templates("toolseg_ros.labelling", shell=shlex.quote).get_template("sheet.html")
+    return _FIRST_LINE.decode() + page.render(tiles=tiles, title=title, command=shlex.join(command))
 
 
 def _picture(tiles: list[_Tile]) -> Image.Image:

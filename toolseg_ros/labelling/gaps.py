@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.clicks import Click
 from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.progress import track
 from toolseg_ros.recordings.listing import frame_key
-from toolseg_ros.recordings.provenance import file_digest, pixel_digest
+from toolseg_ros.recordings.provenance import pixel_digest
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.layout import JointLayout
 
@@ -121,7 +122,7 @@ def _seed(store: LabelStore, position: int, frame: Frame, clicks: Sequence[Click
     label = store.label(frame.name)
     if label and label.rejected:
         raise ToolsegError(f"{clicks[0].place}: that frame's label was rejected; click on another")
-    digest = file_digest(repr([(c.x, c.y, c.instrument) for c in clicks]).encode())
+    digest = digest_value([(c.x, c.y, c.instrument) for c in clicks])
     return Seed(position, frame.name, digest, clicks)
 
 

@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from natsort import natsorted, ns
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import IMAGE_SUFFIXES, frame_key, some
+from toolseg_ros.recordings.listing import IMAGE_SUFFIXES, frame_key
+from toolseg_ros.wording import some
 
 
 def spellings(written: str, numbered: bool = False) -> Iterator[str]:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
+from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.clicks import Click, by_instrument
 from toolseg_ros.labelling.gaps import METHOD, Gap, Plan, Seed, Step
@@ -21,7 +22,7 @@ from toolseg_ros.labelling.pictures import Pictures, Placement
 from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labelling.tracker import Features, Pass, Tracker
 from toolseg_ros.progress import progress_bar
-from toolseg_ros.recordings.provenance import Origin, file_digest
+from toolseg_ros.recordings.provenance import Origin
 
 BLOCK = 32
 """Frames whose features are held at once."""
@@ -42,7 +43,7 @@ class Work:
     def recipe(self, *seeds: Seed) -> str:
         """Identify everything that a label from these seeds depends on."""
         used = [(seed.name, seed.digest) for seed in seeds]
-        return file_digest(repr((self.tracker_name, self.agreement, used)).encode())
+        return digest_value((self.tracker_name, self.agreement, used))
 
     def wants(self, name: str, recipe: str) -> bool:
         """Tell whether the frame is unlabelled, or has a machine's label that we may improve."""

@@ -10,9 +10,9 @@ from natsort import natsorted, ns
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.matching import pick_frames
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.listing import some
 from toolseg_ros.recordings.provenance import Label, Origin
 from toolseg_ros.stream.images import decode_mask_file
+from toolseg_ros.wording import some
 
 Verdict: TypeAlias = Literal["Rejected", "Restored", "Accepted"]
 

@@ -13,6 +13,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backend import resolve_device
 from toolseg_ros.labelling.tracker import Pass, Point
 from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.wording import one_line
 
 _MEAN, _SPREAD = 255 * np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _MEMORIES = 3  # The seed and two recent frames. SAM's own seven are slower, for little gain.
@@ -103,6 +104,6 @@ def _load(name: str, size: int) -> Any:  # noqa: ANN401
         )
     except (OSError, ValueError, SafetensorError) as fault:
         raise ToolsegError(
-            f"cannot load {name} ({str(fault).splitlines()[0]}): without a network, "
+            f"cannot load {name} ({one_line(fault)}): without a network, "
             "copy the model's folder here and name it with --model"
         ) from None

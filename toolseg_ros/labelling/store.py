@@ -8,18 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from toolseg_ros.arrays import Mask
+from toolseg_ros.digests import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.view import LabelView
 from toolseg_ros.outputs import staged
 from toolseg_ros.recordings.listing import entries, frame_key
 from toolseg_ros.recordings.manifest import Entry
-from toolseg_ros.recordings.provenance import (
-    Label,
-    Origin,
-    encode_mask,
-    file_digest,
-    pixel_digest,
-)
+from toolseg_ros.recordings.provenance import Label, Origin, encode_mask, pixel_digest
 from toolseg_ros.recordings.store_place import is_store
 from toolseg_ros.stream.images import decode_mask_file
 
@@ -86,7 +81,7 @@ class LabelStore(LabelView):
             flag=label.flag,
             rejected=label.rejected,
             recipe=label.recipe,
-            file=file_digest(data) if data else "",
+            file=digest_bytes(data) if data else "",
             pixels="" if mask is None else pixel_digest(mask),
         )
         self._manifest.append(entry, self._view)

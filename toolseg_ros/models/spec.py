@@ -2,20 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from toolseg_ros.stream.frame import WINDOW
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
+from toolseg_ros.validation import Settings
 
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=32)]
 Width = Annotated[int, Field(ge=1, le=1024)]
 Span = Annotated[int, Field(ge=1, le=WINDOW)]
-
-
-class Settings(BaseModel):
-    """Frozen settings in which a misspelt key is an error."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Architecture(Settings):
@@ -48,7 +43,7 @@ class ModelSpec(Settings):
 
     architecture: Architecture = Architecture()
     channels: tuple[str, ...] = Field(default=DEFAULT_LAYOUT.channels, min_length=1)
-    provenance: dict[str, JsonValue] = {}
+    provenance: dict[str, JsonValue] = Field(default_factory=dict)
     """How the weights were trained. For people to read: nothing depends on it."""
 
     @property

@@ -6,8 +6,8 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.segmenter import Segmenter
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.node.settings import Settings
-from toolseg_ros.node.tally import one_line
 from toolseg_ros.robot.calibration import Calibration
+from toolseg_ros.wording import one_line
 
 FILES = ("model", "calibration")
 """The settings that name what is loaded."""

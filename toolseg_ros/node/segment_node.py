@@ -19,7 +19,7 @@ from toolseg_ros.node.model_loader import FILES, ModelLoader
 from toolseg_ros.node.parameters import declare_settings, on_settings_request
 from toolseg_ros.node.pipeline import Pipeline
 from toolseg_ros.node.reporter import Reporter
-from toolseg_ros.node.tally import one_line
+from toolseg_ros.wording import one_line
 
 _TICK = 0.2  # Seconds between looks at the graph, the loader and the node's own health.
 

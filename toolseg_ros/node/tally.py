@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 from toolseg_ros.stream.stamps import MILLISECOND, SECOND
+from toolseg_ros.wording import one_line
 
 _RECENT = 5 * SECOND
 """Rates, latencies and events describe this much of the past."""
@@ -64,8 +65,3 @@ class Tally:
     def _note(self, kind: str, text: str) -> str:
         self._events[kind] = time.monotonic_ns(), text
         return text
-
-
-def one_line(error: BaseException) -> str:
-    """Give the gist of any error, a library's included."""
-    return str(error).strip().partition("\n")[0] or type(error).__name__

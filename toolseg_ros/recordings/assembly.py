@@ -13,6 +13,7 @@ from toolseg_ros.recordings.labels import Labels
 from toolseg_ros.recordings.recording import Eye
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.images import split_eyes
+from toolseg_ros.wording import counted
 
 T = TypeVar("T")
 
@@ -67,10 +68,8 @@ class Assembly:
             cause = f" ({self._first_fault['image']})" if "image" in self._first_fault else ""
             raise ToolsegError(f"{self._recording} has no readable frame{cause}")
         for kind, count in self._skipped.items():
-            logger.warning(
-                f"{self._recording}: skipped {count} unreadable {kind}{'s' * (count > 1)} "
-                f"({self._first_fault[kind]})"
-            )
+            skipped = counted(count, f"unreadable {kind}")
+            logger.warning(f"{self._recording}: skipped {skipped} ({self._first_fault[kind]})")
 
 
 def take_half(picture: Rgb, half: Eye | None) -> Rgb:

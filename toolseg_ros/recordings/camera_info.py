@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.storage.messages import deserialise
 from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.robot.calibration_file import Intrinsics, read_small
+from toolseg_ros.robot.calibration_file import Intrinsics
 from toolseg_ros.robot.lens import Lens
-from toolseg_ros.validation import describe
+from toolseg_ros.validation import describe, faults_of, read_small
 
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
@@ -53,10 +53,8 @@ def lens_in_bag(bag: BagReader, image_topic: str, rectified: bool) -> Lens | Non
 def lens_in_file(path: Path, rectified: bool) -> Lens:
     """Read YAML from `camera_calibration`, from OpenCV, or from `ros2 topic echo`."""
     text = _OPENCV_MARKS.sub("", read_small(path, "a camera calibration"))
-    try:
+    with faults_of(path):
         document = next(filter(None, yaml.safe_load_all(text)), None)
-    except yaml.YAMLError as error:
-        raise ToolsegError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict):
         raise ToolsegError(f"{path} is no camera calibration: name a YAML file such as ost.yaml")
     fields = {str(key).lower(): value for key, value in document.items()}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolseg_ros.arrays import Rgb
-from toolseg_ros.recordings.delay_fit import DELAYS, Doubles, best_delay, misfit
+from toolseg_ros.arrays import Doubles, Rgb
+from toolseg_ros.recordings.delay_fit import DELAYS, best_delay, misfit
 from toolseg_ros.recordings.point_tracks import PointTracker, Stretch
 from toolseg_ros.stream.stamps import SECOND
 

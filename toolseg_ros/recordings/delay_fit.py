@@ -6,15 +6,11 @@ unexplained when the joints are shifted by the true delay.
 """
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from toolseg_ros.arrays import Floats
+from toolseg_ros.arrays import Doubles, Floats
 from toolseg_ros.recordings.point_tracks import Stretch
-
-Doubles: TypeAlias = NDArray[np.float64]
 
 DELAYS = np.linspace(-0.1, 0.45, 56)
 """The candidates, in seconds."""

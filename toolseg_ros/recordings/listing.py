@@ -60,8 +60,3 @@ def is_recording(path: Path) -> bool:
     if not path.is_dir():
         return has_suffix(path, BAG_SUFFIXES + VIDEO_SUFFIXES)
     return (path / "images").is_dir() or bool(files_in(path, BAG_SUFFIXES + VIDEO_SUFFIXES))
-
-
-def some(names: Collection[str], limit: int = 3) -> str:
-    """Name the first few, for a one-line message."""
-    return ", ".join(list(names)[:limit]) + (", ..." if len(names) > limit else "")

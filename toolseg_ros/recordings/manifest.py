@@ -13,16 +13,10 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from toolseg_ros.digests import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.outputs import staged
-from toolseg_ros.recordings.provenance import (
-    MARK_BYTES,
-    Label,
-    Origin,
-    file_digest,
-    pixel_digest,
-    read_mark,
-)
+from toolseg_ros.recordings.provenance import MARK_BYTES, Label, Origin, pixel_digest, read_mark
 from toolseg_ros.stream.images import decode_mask_file
 from toolseg_ros.validation import describe
 
@@ -121,7 +115,7 @@ class Manifest:
 
 def _entry_of(data: bytes, entries: list[Entry]) -> Entry | None:
     """Find a file's entry by its bytes or, since a program may save it anew, by its pixels."""
-    digest = file_digest(data)
+    digest = digest_bytes(data)
     if entry := next((entry for entry in entries if entry.file == digest), None):
         return entry
     digest = pixel_digest(decode_mask_file(data))

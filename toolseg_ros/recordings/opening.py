@@ -14,13 +14,13 @@ from toolseg_ros.recordings.listing import (
     files_in,
     has_suffix,
     is_recording,
-    some,
 )
 from toolseg_ros.recordings.mask_folder import LABEL_FOLDERS
 from toolseg_ros.recordings.recording import ReadOptions, Recording
 from toolseg_ros.recordings.session_index import sidecars
 from toolseg_ros.recordings.storage.parts import is_one_bag
 from toolseg_ros.recordings.store_place import is_store
+from toolseg_ros.wording import some
 
 _EXPECTED = "expected a ROS bag, a video, a dvrk_data session or a folder of images"
 _DEFAULTS = ReadOptions()

@@ -1,6 +1,5 @@
 """Where a label came from, and the mark that a machine's mask carries wherever it is copied."""
 
-import hashlib
 import struct
 import zlib
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask
+from toolseg_ros.digests import digest_bytes
 
 # A private PNG chunk. The capital last letter bids an editor drop it when the pixels change.
 _CHUNK = b"toSG"
@@ -94,11 +94,6 @@ def read_mark(data: bytes) -> Label | None:
     return Label(known.get(origin, Origin.MODEL), method.decode(errors="replace"))
 
 
-def file_digest(data: bytes) -> str:
-    """Identify a file, without decoding it."""
-    return hashlib.sha256(data).hexdigest()[:16]
-
-
 def pixel_digest(mask: Mask) -> str:
     """Identify a mask, however it was saved."""
-    return file_digest(repr(mask.shape).encode() + np.packbits(mask).tobytes())
+    return digest_bytes(repr(mask.shape).encode() + np.packbits(mask).tobytes())

@@ -8,12 +8,9 @@ import numpy as np
 import yaml
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
@@ -22,13 +19,12 @@ from toolseg_ros.robot.camera import Camera
 from toolseg_ros.robot.instrument import JAW_LENGTH
 from toolseg_ros.robot.kinematics import Pose
 from toolseg_ros.robot.lens import DistortionModel, Lens
-from toolseg_ros.validation import describe
+from toolseg_ros.validation import Settings, faults_of, read_small
 
 FORMAT, VERSION = "toolseg-calibration", 1
 
 _ArmName: TypeAlias = Annotated[str, Field(pattern="^(PSM1|PSM2|PSM3)$")]
 
-_LARGEST_FILE = 1 << 20
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 
 
@@ -50,11 +46,7 @@ def as_rows(pose: Pose) -> list[list[float]]:
     return [row.tolist() for row in pose.round(7) + 0.0]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Intrinsics(_Section):
+class Intrinsics(Settings):
     """A lens, and the size of the pictures that its numbers belong to."""
 
     size: tuple[PositiveInt, PositiveInt]
@@ -84,7 +76,7 @@ class Intrinsics(_Section):
         return Lens(camera, self.distortion, self.distortion_model)
 
 
-class Ecm(_Section):
+class Ecm(Settings):
     """How the camera rides on the ECM or, if that is unknown, where the ECM must stay."""
 
     mount: Rows | None = None
@@ -98,7 +90,7 @@ class Ecm(_Section):
         return self
 
 
-class PlacedArm(_Section):
+class PlacedArm(Settings):
     """One PSM, and how well its projection matched masks that it was not fitted to."""
 
     kind: Literal["classic", "si"] = "classic"
@@ -113,7 +105,7 @@ class PlacedArm(_Section):
     uncertainty_mm: float | None = None
 
 
-class Contents(_Section):
+class Contents(Settings):
     """All of a file but its format and version."""
 
     camera: Intrinsics
@@ -124,10 +116,8 @@ class Contents(_Section):
     @classmethod
     def read(cls, path: Path) -> "Contents":
         """Load and check a file."""
-        try:
+        with faults_of(path):
             document = yaml.safe_load(read_small(path, "a calibration"))
-        except yaml.YAMLError as error:
-            raise ToolsegError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
         if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
             raise ToolsegError(f"{path} is not a calibration that `toolseg calibrate` wrote")
         if (version := document.pop("format_version", None)) != VERSION:
@@ -135,10 +125,8 @@ class Contents(_Section):
                 f"{path} has format_version {version}, and this toolseg reads {VERSION}: "
                 "update toolseg, or calibrate again"
             )
-        try:
+        with faults_of(path):
             return cls.model_validate(document)
-        except ValidationError as error:
-            raise ToolsegError(f"{path}: {describe(error)}") from error
 
     def write(self, path: Path) -> None:
         """Save the file."""
@@ -146,17 +134,3 @@ class Contents(_Section):
         document |= self.model_dump(mode="json", exclude_none=True)
         text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)
         path.write_text(text, encoding="utf-8")
-
-
-def read_small(path: Path, what: str) -> str:
-    """Return the text of a small file, which errors call `what`."""
-    try:
-        with path.expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(_LARGEST_FILE + 1)
-    except OSError as error:
-        raise ToolsegError(f"cannot read {what} from {path}: {error.strerror}") from error
-    if len(text) > _LARGEST_FILE:
-        raise ToolsegError(f"{path} is too large to be {what}")
-    if "\0" in text:
-        raise ToolsegError(f"{path} is not {what}: it is not UTF-8 text")
-    return text

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from toolseg_ros.arrays import Size
-from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.arrays import Doubles, Size
 
 NEAR = 0.005
 """Metres in front of the lens within which nothing is projected."""

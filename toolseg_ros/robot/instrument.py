@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from toolseg_ros.arrays import Mask
+from toolseg_ros.arrays import Doubles, Mask
 from toolseg_ros.robot.camera import NEAR, Camera
-from toolseg_ros.robot.kinematics import Chain, Doubles, Pose
+from toolseg_ros.robot.kinematics import Chain, Pose
 
 SHAFT_RADIUS, WRIST_RADIUS, JAW_RADIUS = 0.0042, 0.0032, 0.0013
 SHAFT_LENGTH = 0.5

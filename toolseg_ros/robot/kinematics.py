@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Doubles: TypeAlias = NDArray[np.float64]
+from toolseg_ros.arrays import Doubles
 
 Pose: TypeAlias = Doubles
 """A 4x4 rigid transform in metres, from a frame's own coordinates to its parent's."""

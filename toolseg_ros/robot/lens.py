@@ -7,11 +7,10 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 
-from toolseg_ros.arrays import Mask, Size
+from toolseg_ros.arrays import Doubles, Mask, Size
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.robot.camera import NEAR, Camera
 from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.kinematics import Doubles
 
 DistortionModel: TypeAlias = Literal["plumb_bob", "rational_polynomial", "equidistant"]
 

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from toolseg_ros.arrays import Floats, Size
-from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.arrays import Doubles, Floats, Size
 
 _BANK = 768
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.arrays import Doubles
 
 WAYPOINTS = 96
 """How many poses a track visits before it repeats: some minutes of motion."""

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from toolseg_ros.arrays import Floats, Rgb, Size
-from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.arrays import Doubles, Floats, Rgb, Size
 from toolseg_ros.simulation.chance import log_uniform, smooth_noise, white_noise
 from toolseg_ros.simulation.painting import blurred, spread, tinted
 

@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from toolseg_ros.arrays import Rgb, Size
+from toolseg_ros.arrays import Doubles, Rgb, Size
 from toolseg_ros.robot.instrument import SUBPIXEL_BITS, fixed_point
-from toolseg_ros.robot.kinematics import Doubles
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Plane: TypeAlias = NDArray[Any]

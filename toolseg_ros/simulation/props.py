@@ -6,8 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from toolseg_ros.arrays import Rgb
-from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.arrays import Doubles, Rgb
 from toolseg_ros.simulation.chance import any_colour, smooth_noise, wandering_line, white_noise
 from toolseg_ros.simulation.painting import (
     blurred,

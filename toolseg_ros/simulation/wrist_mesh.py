@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from toolseg_ros.robot.kinematics import Doubles
+from toolseg_ros.arrays import Doubles
 
 COLLAR_LENGTH = 0.006
 """Metres from the wrist-pitch hinge back to where the shaft ends, inside the collar."""

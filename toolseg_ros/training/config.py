@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.models.spec import Architecture, Settings, Span
+from toolseg_ros.models.spec import Architecture, Span
 from toolseg_ros.stream.frame import WINDOW
-from toolseg_ros.validation import describe
+from toolseg_ros.validation import Settings, faults_of
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parent.glob("presets/*.yaml"))}
 
@@ -119,10 +119,8 @@ class TrainingConfig(Settings):
 def load_config(name: str, default_preset: str = "live", seed: int | None = None) -> TrainingConfig:
     """Load a preset, or a YAML file that changes the preset named by its `preset` key."""
     settings = read_settings(name, default_preset) | ({} if seed is None else {"seed": seed})
-    try:
+    with faults_of(name):
         return TrainingConfig.model_validate(settings)
-    except ValidationError as error:
-        raise ToolsegError(f"{name}: {describe(error)}") from error
 
 
 def read_settings(
@@ -132,10 +130,8 @@ def read_settings(
     path = presets.get(name, Path(name))
     if not path.is_file():
         raise ToolsegError(f"{name} is neither a file nor a preset ({', '.join(presets)})")
-    try:
+    with faults_of(name):
         settings = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        raise ToolsegError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict):
         raise ToolsegError(f"{name} must hold `setting: value` lines")
     base = settings.pop("preset", None if name in presets else default_preset)

@@ -1,6 +1,5 @@
 """Recordings decoded once, at the network's size, and read back a frame at a time."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterable
@@ -13,6 +12,7 @@ from filelock import FileLock
 from toolseg_ros import __version__
 from toolseg_ros.arrays import Joints, Mask, Rgb, Size
 from toolseg_ros.cache import cache_folder
+from toolseg_ros.digests import digest_value
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
 from toolseg_ros.recordings.recording import Recording
@@ -29,12 +29,11 @@ class CachedRecording:
     def __init__(self, recording: Recording, layout: JointLayout, size: Size) -> None:
         self.name = recording.name
         self.size = size
-        home = cache_folder("frames") / _digest(
-            recording.path.resolve(), recording.options, layout, size
-        )
+        wanted = recording.path.resolve(), recording.options, layout, size
+        home = cache_folder("frames") / digest_value(wanted)
         stamps = [(path, path.stat()) for path in recording.files()]
         changes = [(path.name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stamps]
-        self.fingerprint = _digest(FORMAT_VERSION, __version__, home.name, changes)
+        self.fingerprint = digest_value((FORMAT_VERSION, __version__, home.name, changes))
         self._folder = home / self.fingerprint
         home.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(home.with_suffix(".lock")):  # the processes of one machine share the work
@@ -100,7 +99,3 @@ def _decode(recording: Recording, layout: JointLayout, size: Size, folder: Path)
                 label = shrink(frame.label, (shape[1], shape[0]))
                 labels.write(shrink(label[picture], size).tobytes())
     (folder / "index.json").write_text(json.dumps(index))
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

@@ -1,8 +1,6 @@
 """From recordings to a model file: CPC pre-training, then fine-tuning."""
 
-import hashlib
 import logging
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +10,7 @@ import torch
 from pydantic import JsonValue
 
 from toolseg_ros import __version__
+from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backend import resolve_device
 from toolseg_ros.models.file import ModelFile
@@ -51,10 +50,6 @@ class Job:
     """When the time budget began to run."""
     held_out_share: float = HELD_OUT_SHARE
     """Of the recordings, to validate on where there is no `val`."""
-
-    def __post_init__(self) -> None:
-        if self.minutes is not None and not 0 < self.minutes < math.inf:
-            raise ToolsegError(f"--minutes must be a positive number, not {self.minutes}")
 
 
 def train(job: Job, base: Path | None = None, encoders: Sequence[Path] = ()) -> Network:
@@ -125,8 +120,8 @@ class _Run:
             raise ToolsegError("none of the labels belongs to a frame of its recording")
         sources = [file.checksum() for file in (base, *encoders.values()) if file]
         sides = [[each.fingerprint for each in side] for side in vars(self.data).values()]
-        identity = repr((self.config, needs_labels, sources, sides)).encode()
-        self.state = self.folder.resume(hashlib.sha256(identity).hexdigest(), job.overwrite)
+        identity = digest_value((self.config, needs_labels, sources, sides))
+        self.state = self.folder.resume(identity, job.overwrite)
         self.provenance: dict[str, JsonValue] = {
             "toolseg": __version__,
             "recordings": [each.name for each in training],

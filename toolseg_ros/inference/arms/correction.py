@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from toolseg_ros.arrays import Doubles
 from toolseg_ros.inference.arms.edges import Edges
 from toolseg_ros.inference.arms.figure import MM, cross
-from toolseg_ros.robot.kinematics import Doubles, Pose
+from toolseg_ros.robot.kinematics import Pose
 
 # Spreads of a shift of the wrist and of a turn about it.
 _AT_FIRST = np.array([3 * MM, 3 * MM, 6 * MM, 0.05, 0.05, 0.05])

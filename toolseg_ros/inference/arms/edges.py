@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from toolseg_ros.arrays import Floats
+from toolseg_ros.arrays import Doubles, Floats
 from toolseg_ros.inference.arms.figure import (
     ALONG,
     JAW_OFFSET,
@@ -22,7 +22,6 @@ from toolseg_ros.inference.arms.figure import (
 )
 from toolseg_ros.inference.arms.view import sample
 from toolseg_ros.robot.instrument import SHAFT_RADIUS
-from toolseg_ros.robot.kinematics import Doubles
 
 _ON_SHAFT = 10
 # A link, a place along it, its radius there, and by how much instruments differ in that. In mm.

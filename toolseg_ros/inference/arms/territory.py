@@ -6,12 +6,11 @@ from functools import cmp_to_key
 import cv2
 import numpy as np
 
-from toolseg_ros.arrays import Mask
+from toolseg_ros.arrays import Doubles, Mask
 from toolseg_ros.inference.arms.edges import Probes
 from toolseg_ros.inference.arms.figure import MM, Figure, fill
 from toolseg_ros.inference.arms.view import GRID, View
 from toolseg_ros.robot.camera import NEAR
-from toolseg_ros.robot.kinematics import Doubles
 
 NO_ARM = "no arm"
 LEVELS = {"PSM1": 255, "PSM2": 128, "PSM3": 192, NO_ARM: 64}

@@ -2,7 +2,7 @@
 
 import math
 
-from toolseg_ros.arrays import Floats
+from toolseg_ros.arrays import Doubles, Floats
 from toolseg_ros.inference.arms.correction import Correction
 from toolseg_ros.inference.arms.edges import find_edges
 from toolseg_ros.inference.arms.figure import MM, WRIST, Figure, Shape
@@ -12,7 +12,6 @@ from toolseg_ros.inference.arms.search import Fit, search
 from toolseg_ros.robot.calibration_file import PlacedArm
 from toolseg_ros.robot.camera import NEAR, Camera
 from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.kinematics import Doubles
 
 LARGEST_OFFSET = 15 * MM
 """A registration is better than this, so an arm that is further off has been moved."""

@@ -6,10 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from toolseg_ros.arrays import Floats, Mask, Size
+from toolseg_ros.arrays import Doubles, Floats, Mask, Size
 from toolseg_ros.inference.backend import Canvas
 from toolseg_ros.robot.camera import NEAR
-from toolseg_ros.robot.kinematics import Doubles
 from toolseg_ros.robot.lens import Lens
 
 GRID: Size = (144, 112)

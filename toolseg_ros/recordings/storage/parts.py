@@ -14,8 +14,8 @@ from toolseg_ros.recordings.listing import (
     files_in,
     has_suffix,
     is_recording,
-    some,
 )
+from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)
 

@@ -17,6 +17,7 @@ from toolseg_ros.recordings.storage.mcap_file import McapFile
 from toolseg_ros.recordings.storage.parts import bag_parts
 from toolseg_ros.recordings.storage.ros1_file import Ros1File
 from toolseg_ros.recordings.storage.sqlite_file import SqliteFile, merge_log
+from toolseg_ros.wording import one_line
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -35,10 +36,8 @@ class BagReader:
                 self._files.append(self._open(part))
             except OSError:
                 raise
-            except (
-                Exception
-            ) as fault:  # Each format's library has errors of its own, and leaks others.
-                faults.append(f"{part} is not a readable bag ({_cause(fault)})")
+            except Exception as fault:  # Each library has errors of its own, and leaks others.
+                faults.append(f"{part} is not a readable bag ({one_line(fault)})")
         self.counts = sum((file.counts for file in self._files), Counter[str]())
         """Messages by topic. Topics that have none are left out, here and in `types`."""
         if not self.counts:
@@ -103,9 +102,5 @@ def _until_damage(file: BagFile, topics: Collection[str]) -> Iterator[BagMessage
     except Exception as fault:
         lost = sum(file.counts[topic] for topic in topics) - given
         logger.warning(
-            f"{file.path} is damaged ({_cause(fault)}): its last {lost:,} messages are lost"
+            f"{file.path} is damaged ({one_line(fault)}): its last {lost:,} messages are lost"
         )
-
-
-def _cause(fault: Exception) -> str:
-    return " ".join(str(fault).split()) or type(fault).__name__
