@@ -8,13 +8,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import yaml
 
 from benchmarks.inputs import toolseg, untrained_model
 from benchmarks.table import Row
 from toolseg_ros.models.spec import Architecture
 from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.stream.image_files import encode_png
 
 LENGTHS = (100, 1_000, 10_000)
 LABEL_EVERY = 50
@@ -66,7 +66,7 @@ def _write_folder(folder: Path, length: int) -> Path:
     shot = Scene(0, (96, 64)).render(0)
     for part, pixels, every in (("images", shot.rgb, 1), ("ground_truth", shot.mask, LABEL_EVERY)):
         (folder / part).mkdir(parents=True)
-        png = cv2.imencode(".png", pixels)[1].tobytes()
+        png = encode_png(pixels)
         for number in range(0, length, every):
             (folder / part / f"{number}.png").write_bytes(png)
     return folder

@@ -9,6 +9,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation.evaluate import check_labelled
 from toolseg_ros.recordings.opening import open_recordings
 from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.training.dataset import overlapping
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,8 @@ class Data:
         if not any(recording.label_count for recording in learnt):
             check_labelled(learnt[0])
         sides = [{each.digest: each for each in map(Source.of, side)} for side in (learnt, judged)]
-        files = {path.resolve() for recording in learnt for path in recording.files()}
-        leaks = [each.path for each in judged if files & set(map(Path.resolve, each.files()))]
-        leaks += [each.path for digest, each in sides[1].items() if digest in sides[0]]
-        if leaks:
+        copies = [each.path for digest, each in sides[1].items() if digest in sides[0]]
+        if leaks := overlapping(judged, learnt) + copies:
             raise ToolsegError(f"{leaks[0]} is to be scored, but it or a copy is also in --train")
         return cls(*(list(side.values()) for side in sides))
 

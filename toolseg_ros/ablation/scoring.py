@@ -11,12 +11,12 @@ from toolseg_ros.arrays import Mask
 from toolseg_ros.evaluation.conditions import make_condition
 from toolseg_ros.evaluation.evaluate import evaluate_recording
 from toolseg_ros.evaluation.metrics import FrameScore, score_frame, summarise
+from toolseg_ros.inference.intake import Intake
 from toolseg_ros.inference.segmenter import Segmenter
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.borders import PictureFinder
 from toolseg_ros.stream.frame import WINDOW, Frame
 from toolseg_ros.stream.preprocess import shrink, write_mask
 
@@ -54,14 +54,12 @@ def score_in_blocks(model: Path, recordings: Sequence[Recording], device: str) -
 
 def block_masks(network: Network, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Mask]]:
     """Yield each frame with its masks, one for each of `CONDITIONS`."""
-    conditions, finder = [make_condition(name) for name in CONDITIONS], PictureFinder()
+    conditions, intake = [make_condition(name) for name in CONDITIONS], Intake(network.spec.layout)
     size, device = network.spec.architecture.size, next(network.parameters()).device
     for block in _blocks(frames):
         places, pictures = [], []
         for index, frame in block:
-            if frame.starts_window:
-                finder.reset()
-            places.append(finder.find(frame.rgb).region)
+            places.append(intake.take(frame.rgb, frame.joints, frame.starts_window).canvas.picture)
             pictures.append([shrink(spoil(frame, index)[places[-1]], size) for spoil in conditions])
         joints = [[frame.joints] * len(conditions) for _, frame in block]
         clips = (torch.tensor(np.stack(x, axis=1), device=device) for x in (pictures, joints))

@@ -3,7 +3,6 @@
 import csv
 from pathlib import Path
 
-import cv2
 import numpy as np
 from filelock import FileLock
 
@@ -13,6 +12,7 @@ from toolseg_ros.progress import track
 from toolseg_ros.robot.calibration import Calibration
 from toolseg_ros.simulation.misregistration import misregistered
 from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.stream.image_files import encode_png
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT
 
 FIRST_TRAINING, FIRST_SCORED = 1000, 2000
@@ -57,5 +57,5 @@ def _write(scene: Scene, frames: int, folder: Path) -> None:
         for index in track(range(frames), f"Simulating {folder.name}"):
             name, shot = f"{index:06}", scene.render(index / RATE)
             table.writerow([name, *scene.joints(index / RATE)])
-            for part, image in (("images", shot.rgb[..., ::-1]), ("ground_truth", shot.mask)):
-                (folder / part / f"{name}.png").write_bytes(cv2.imencode(".png", image)[1].data)
+            for part, image in (("images", shot.rgb), ("ground_truth", shot.mask)):
+                (folder / part / f"{name}.png").write_bytes(encode_png(image))

@@ -6,8 +6,6 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-import cv2
-
 from toolseg_ros.arrays import Mask
 from toolseg_ros.evaluation.arm_files import ArmFiles
 from toolseg_ros.evaluation.background import read_ahead, write_behind
@@ -18,6 +16,7 @@ from toolseg_ros.recordings.provenance import SEGMENT, Origin, encode_mask
 from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.recordings.video_writer import VideoWriter
 from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.image_files import encode_png
 from toolseg_ros.stream.overlay import draw_overlay
 
 logger = logging.getLogger(__name__)
@@ -43,11 +42,10 @@ def write_masks(
         while path.exists():
             repeats[frame.name] += 1
             path = folder / f"{frame.name}_{repeats[frame.name]}.png"
-        # Not imwrite, which reports a full disk only by returning False.
         path.write_bytes(encode_mask(mask, Origin.MODEL, SEGMENT))
         if arms and arm_files:
             image = arms.image(mask)
-            (arm_files.folder / path.name).write_bytes(cv2.imencode(".png", image)[1].tobytes())
+            (arm_files.folder / path.name).write_bytes(encode_png(image))
             arm_files.add(path.stem, arms)
             if video is not None:
                 video.write(arms.overlay(frame.rgb, image))

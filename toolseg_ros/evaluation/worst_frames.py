@@ -3,12 +3,14 @@
 from bisect import insort
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.evaluation.metrics import FrameScore, at_size_of
+from toolseg_ros.evaluation.metrics import FrameScore
 from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream.image_files import encode_jpeg
+from toolseg_ros.stream.masks import at_size_of
+from toolseg_ros.stream.preprocess import thumbnail
 
 COLOURS = {"found": (0, 255, 170), "missed": (40, 110, 255), "wrongly marked": (255, 220, 0)}
 
@@ -55,16 +57,10 @@ def _merit(score: FrameScore) -> float:
 
 
 def _draw(rgb: Rgb, label: Mask, mask: Mask) -> tuple[bytes, bytes]:
-    scale = min(_LONGER_SIDE / max(rgb.shape), 1)
-    size = [max(round(side * scale), 1) for side in rgb.shape[1::-1]]
-    picture = np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+    picture = thumbnail(rgb, _LONGER_SIDE)
     found, truth = at_size_of(picture, mask) > 0, at_size_of(picture, label) > 0
     errors = picture // 2
     areas = (found & truth, truth & ~found, found & ~truth)
     for area, colour in zip(areas, COLOURS.values(), strict=True):
         errors[area] += np.array(colour, np.uint8) // 2
-    return _jpeg(picture), _jpeg(errors)
-
-
-def _jpeg(rgb: Rgb) -> bytes:
-    return cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+    return encode_jpeg(picture), encode_jpeg(errors)

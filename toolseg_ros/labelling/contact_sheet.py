@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.evaluation.metrics import at_size_of
 from toolseg_ros.labelling.formats.exchange import Outgoing
 from toolseg_ros.recordings.provenance import Label
+from toolseg_ros.stream.image_files import encode_jpeg
+from toolseg_ros.stream.masks import at_size_of
 from toolseg_ros.stream.overlay import draw_overlay
+from toolseg_ros.stream.preprocess import thumbnail
 from toolseg_ros.templating import templates
 
 SUFFIXES = (".html", ".png", ".jpg")
@@ -53,12 +54,9 @@ def is_sheet(path: Path) -> bool:
 
 
 def _tile(frame: Outgoing) -> _Tile:
-    scale = _SIDE / max(frame.mask.shape)
-    size = [max(round(side * scale), 1) for side in frame.mask.shape[::-1]]
-    picture = np.asarray(cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+    picture = thumbnail(frame.rgb, _SIDE)
     overlay = draw_overlay(picture, at_size_of(picture, frame.mask))
-    jpeg = cv2.imencode(".jpg", overlay[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-    return _Tile(frame.name, frame.label, jpeg)
+    return _Tile(frame.name, frame.label, encode_jpeg(overlay))
 
 
 def _page(tiles: list[_Tile], title: str, command: list[str]) -> str:

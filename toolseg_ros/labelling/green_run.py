@@ -11,6 +11,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.chroma_runs import Runs
 from toolseg_ros.labelling.pairing import Match, Trajectory, landmarks
 from toolseg_ros.progress import track
+from toolseg_ros.stream.image_files import encode_png
 from toolseg_ros.stream.preprocess import write_mask
 
 _FAR = 100  # Pixels from an outline. A mask that has none is no further than this.
@@ -27,7 +28,7 @@ class GreenRun:
             pose = landmarks(runs.layout, runs.shared(frame.joints))
             mask = None if pose is None else runs.screen.key(frame.rgb)
             if pose is not None and mask is not None:
-                spool.write(cv2.imencode(".png", mask)[1].tobytes())
+                spool.write(encode_png(mask))
                 self._offsets.append(spool.tell())
                 poses.append(pose)
                 follows.append(unbroken and not frame.starts_window)

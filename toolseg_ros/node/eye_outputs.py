@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import cv2
 from geometry_msgs.msg import Point, PointStamped
 from rclpy.node import Node
 from rclpy.publisher import Publisher
@@ -12,6 +11,7 @@ from std_msgs.msg import Header
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.inference.arms.report import Arms
 from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.stream.image_files import encode_png
 from toolseg_ros.stream.overlay import draw_overlay
 
 _DEPTH = 5  # A depth alone means reliable, which suits RViz and best-effort subscribers alike.
@@ -46,7 +46,7 @@ class EyeOutputs:
             self._tips[name].publish(PointStamped(header=header, point=Point(x=x, y=y)))
         if self._png.get_subscription_count():
             png = CompressedImage(header=header, format="mono8; png compressed mono8")
-            png.data.frombytes(cv2.imencode(".png", mask)[1].tobytes())
+            png.data.frombytes(encode_png(mask))
             self._png.publish(png)
         if self._probability.get_subscription_count():
             self._probability.publish(image_message(header, segmenter.probability()))

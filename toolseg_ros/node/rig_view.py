@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from toolseg_ros.node.camera_choice import right_eye
 from toolseg_ros.recordings.report import layout_lines
 from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.stream.topics import joint_source
+from toolseg_ros.stream.topics import camera_info_topic, joint_source
 
 _LAUNCH = ["ros2", "launch", "toolseg", "segment.launch.py"]
 _TWO_EYES_WIDE = 2.4  # Width over height. One eye is 16:9 at most, and two are at least 2 x 5:4.
@@ -62,6 +62,5 @@ class RigView:
 
     def _worth_recording(self, camera: str) -> list[str]:
         """Name measurements only, so that playing the bag cannot command the robot."""
-        calibration = f"{camera.removesuffix('/compressed').rpartition('/')[0]}/camera_info"
         joints = sorted(filter(joint_source, self.survey.streams))
-        return [camera, *({calibration} & self.all_topics), *joints]
+        return [camera, *({camera_info_topic(camera)} & self.all_topics), *joints]

@@ -7,7 +7,7 @@ from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import DECODED_TYPES, deserialise
 from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.recordings.survey import Survey, usual_order
+from toolseg_ros.recordings.survey import Survey
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.stream.messages import Message
 from toolseg_ros.stream.topics import joint_source, joint_topics
@@ -16,7 +16,7 @@ from toolseg_ros.stream.topics import joint_source, joint_topics
 def topic_layout(bag: BagReader) -> JointLayout:
     """Lay out the joints that the bag has topics for."""
     sources = filter(None, map(joint_source, joint_topics(bag.types)))
-    return usual_order(
+    return JointLayout.in_usual_order(
         {
             channel
             for arm, is_jaw in sources

@@ -15,9 +15,8 @@ from toolseg_ros.recordings.storage.messages import deserialise
 from toolseg_ros.recordings.storage.reader import BagReader
 from toolseg_ros.robot.calibration_file import Intrinsics
 from toolseg_ros.robot.lens import Lens
+from toolseg_ros.stream.topics import CAMERA_INFO, camera_info_topic
 from toolseg_ros.validation import describe, faults_of, read_small
-
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
 _MESSAGES_TRIED = 5
 _FILE_KEYS = {
@@ -37,7 +36,7 @@ def is_rectified(image_topic: str | None) -> bool:
 
 def lens_in_bag(bag: BagReader, image_topic: str, rectified: bool) -> Lens | None:
     """Read the `camera_info` beside an image topic, if the bag has it."""
-    topic = image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+    topic = camera_info_topic(image_topic)
     if bag.types.get(topic) != CAMERA_INFO:
         return None
     fault = None

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.digests import digest_bytes
+from toolseg_ros.stream.image_files import encode_png
 
 # A private PNG chunk. The capital last letter bids an editor drop it when the pixels change.
 _CHUNK = b"toSG"
@@ -75,7 +75,7 @@ class Label:
 
 def encode_mask(mask: Mask, origin: Origin, method: str = "") -> bytes:
     """Encode a mask as a PNG, which says so if a machine made it."""
-    png = cv2.imencode(".png", mask)[1].tobytes()
+    png = encode_png(mask)
     if not origin.machine_made:
         return png
     body = _CHUNK + f"1 {origin.value} {method}".encode()

@@ -1,7 +1,6 @@
 """Rates, gaps and sizes of a rig's streams, gathered message by message, live or recorded."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from toolseg_ros.arrays import Rgb, Size
@@ -86,7 +85,7 @@ class Survey:
     @property
     def layout(self) -> JointLayout:
         """The joint positions for which a value was seen."""
-        return usual_order(self._channels)
+        return JointLayout.in_usual_order(self._channels)
 
     def add_message(self, topic: str, type_name: str, arrival_ns: int, msg: Message = None) -> None:
         """Count a message from rclpy or rosbags. Without `msg`, only its arrival counts."""
@@ -113,11 +112,3 @@ class Survey:
         states = aligner.arm_states().items()
         self.conditions.update(f"{arm}: {state}" for arm, state in states if not state.ok)
         self.conditions.update(note for note in aligner.conditions() if "clock" in note)
-
-
-def usual_order(channels: Collection[str]) -> JointLayout:
-    """Lay out these positions as the default layout does: each PSM with its jaw, then the ECM."""
-    arms = sorted(
-        {name.partition("/")[0] for name in channels}, key=lambda arm: (arm == "ECM", arm)
-    )
-    return JointLayout(tuple(c for c in JointLayout.of_arms(*arms).channels if c in channels))

@@ -122,14 +122,11 @@ class VideoRecording(Recording):
     def _pictures(self, assembly: Assembly, only: Wanted | None) -> Iterator[_Picture]:
         first, arrival = 0, 0
         for video in self._videos:
-            times = self._times(video)
+            times, period = self._times(video), round(SECOND / (video.rate or 30))
             wanted = {n for n in range(len(video)) if only(str(first + n))} if only else None
             on_damage = partial(assembly.skip, "image", video.path.name)
             for number, rgb in video.pictures(on_damage, wanted):
-                stamp, arrival = times.get(number) or (
-                    0,
-                    arrival + round(SECOND / (video.rate or 30)),
-                )
+                stamp, arrival = times.get(number) or (0, arrival + period)
                 yield _Picture(arrival, stamp, str(first + number), rgb)
             first += len(video)
 

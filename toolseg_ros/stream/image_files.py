@@ -42,6 +42,17 @@ def decode_mask_file(data: bytes) -> Mask:
     return to_mask(pixels, lossy=file.format in ("JPEG", "WEBP"))
 
 
+def encode_png(pixels: Rgb | Mask) -> bytes:
+    """Encode a picture or a mask. OpenCV's own `imwrite` would keep quiet about a full disk."""
+    stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+    return cv2.imencode(".png", stored)[1].tobytes()
+
+
+def encode_jpeg(rgb: Rgb) -> bytes:
+    """Encode a picture for people to look at."""
+    return cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
 def _black_is_moved(image: Image.Image) -> bool:
     """Tell whether a PNG optimiser has sorted the palette, so that black is not first."""
     colours = np.reshape(image.getpalette() or [0, 0, 0], (-1, 3))

@@ -1,6 +1,7 @@
 """Which joint each entry of a joint vector holds."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from toolseg_ros.errors import ToolsegError
@@ -41,6 +42,13 @@ class JointLayout:
                 for joint in (ECM_JOINTS if arm == "ECM" else PSM_JOINTS)
             )
         )
+
+    @classmethod
+    def in_usual_order(cls, channels: Collection[str]) -> "JointLayout":
+        """Lay out each PSM with its jaw, then the ECM, and then any other of these channels."""
+        arms = sorted({name.partition("/")[0] for name in channels}, key=lambda a: (a == "ECM", a))
+        usual = [channel for channel in cls.of_arms(*arms).channels if channel in channels]
+        return cls(tuple(dict.fromkeys([*usual, *channels])))
 
     def __len__(self) -> int:
         return len(self.channels)

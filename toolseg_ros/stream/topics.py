@@ -9,6 +9,7 @@ from toolseg_ros.stream.layout import JointLayout
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 JOINT_STATE = "sensor_msgs/msg/JointState"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
 _LABEL = r"ground_?truth|gt|labels?|masks?|segmentation|annotations?"
 _NOT_A_PICTURE = rf"{_LABEL}|depth|disparity|confidence|overlay|probability"
@@ -40,6 +41,11 @@ def camera_topics(topics: Mapping[str, str]) -> list[str]:
     """List one topic for each camera: raw in preference to compressed or rectified."""
     pictures = [name for name in _image_topics(topics) if not _says(name, _NOT_A_PICTURE)]
     return _one_each(pictures, _camera)
+
+
+def camera_info_topic(camera: str) -> str:
+    """Name the topic that holds a camera's intrinsics, as image_transport does."""
+    return _uncompressed(camera).rpartition("/")[0] + "/camera_info"
 
 
 def label_topics(topics: Mapping[str, str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.spec import ModelSpec
@@ -38,10 +39,9 @@ def split(
 
     Model-labelled frames are added on the training side only.
     """
-    files = {path.resolve() for recording in recordings for path in recording.files()}
+    if leaks := overlapping(val, recordings):
+        raise ToolsegError(f"{leaks[0]} is given both for training and with --val")
     for recording in val:
-        if files.intersection(path.resolve() for path in recording.files()):
-            raise ToolsegError(f"{recording.path} is given both for training and with --val")
         if needs_labels and not recording.label_count:
             but = " but model-labelled ones" if recording.labels.left_out else ""
             raise ToolsegError(f"{recording.path} has no labels{but}, so --val cannot score it")
@@ -59,6 +59,12 @@ def split(
     return training, held_out
 
 
+def overlapping(scored: Sequence[Recording], training: Sequence[Recording]) -> list[Path]:
+    """List the scored recordings that share a file with those trained on."""
+    files = {path.resolve() for recording in training for path in recording.files()}
+    return [each.path for each in scored if files.intersection(map(Path.resolve, each.files()))]
+
+
 def _with_model_labels(recording: Recording) -> Recording:
     if not recording.labels.left_out:
         return recording
@@ -67,8 +73,6 @@ def _with_model_labels(recording: Recording) -> Recording:
 
 def choose_layout(recordings: Sequence[Recording]) -> JointLayout:
     """Take the joint positions that the recordings hold: the PSMs in order, then the ECM."""
-    found = dict.fromkeys(channel for each in recordings for channel in each.layout.channels)
+    found = (channel for each in recordings for channel in each.layout.channels)
     positions = [channel for channel in found if not channel.endswith("/velocity")]
-    arms = sorted(JointLayout(tuple(positions)).arms, key=lambda arm: (arm == "ECM", arm))
-    usual = [channel for channel in JointLayout.of_arms(*arms).channels if channel in positions]
-    return JointLayout(tuple(dict.fromkeys(usual + positions))) if positions else DEFAULT_LAYOUT
+    return JointLayout.in_usual_order(positions) if positions else DEFAULT_LAYOUT

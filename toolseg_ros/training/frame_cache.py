@@ -13,10 +13,10 @@ from toolseg_ros import __version__
 from toolseg_ros.arrays import Joints, Mask, Rgb, Size
 from toolseg_ros.cache import cache_folder
 from toolseg_ros.digests import digest_value
+from toolseg_ros.inference.intake import Intake
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
 from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.stream.borders import PictureFinder
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.stream.preprocess import shrink
 
@@ -77,8 +77,7 @@ class CachedRecording:
 def _decode(recording: Recording, layout: JointLayout, size: Size, folder: Path) -> None:
     folder.mkdir()
     index: dict[str, list[int]] = {"starts": [], "labelled": [], "model_labelled": []}
-    finder = PictureFinder()
-    shape: tuple[int, ...] = ()
+    intake = Intake(layout)
     frames = track(recording.frames(layout), f"Decoding {recording.name}", recording.frame_count)
     with (
         (folder / "pictures").open("wb") as pictures,
@@ -86,16 +85,15 @@ def _decode(recording: Recording, layout: JointLayout, size: Size, folder: Path)
         (folder / "joints").open("wb") as joints,
     ):
         for number, frame in enumerate(frames):
-            if frame.starts_window or frame.rgb.shape != shape:
+            taken = intake.take(frame.rgb, frame.joints, frame.starts_window)
+            if taken.reset:
                 index["starts"].append(number)
-                shape = frame.rgb.shape
-                finder.reset()
-            picture = finder.find(frame.rgb).region
+            (height, width), picture = taken.canvas
             pictures.write(shrink(frame.rgb[picture], size).tobytes())
-            joints.write(frame.joints.astype(np.float32).tobytes())
+            joints.write(taken.joints.tobytes())
             if frame.label is not None:
                 index["labelled"].append(number)
                 index["model_labelled"] += [number] * frame.model_labelled
-                label = shrink(frame.label, (shape[1], shape[0]))
+                label = shrink(frame.label, (width, height))
                 labels.write(shrink(label[picture], size).tobytes())
     (folder / "index.json").write_text(json.dumps(index))

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
-
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.recordings.provenance import Label
+from toolseg_ros.stream.image_files import encode_png
 
 INSTRUMENT = "instrument"
 """The one class of an export."""
@@ -61,4 +60,4 @@ def write_file(path: Path, data: bytes) -> None:
 
 def write_picture(path: Path, rgb: Rgb) -> None:
     """Write a PNG, so that the labeller sees what the model sees."""
-    write_file(path, cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes())
+    write_file(path, encode_png(rgb))

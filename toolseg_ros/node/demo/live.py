@@ -1,13 +1,11 @@
 """The demo over real DDS: the node in a process of its own, fed by the replay player."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Event
 
@@ -17,7 +15,9 @@ from sensor_msgs.msg import Image
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.context import ros_context
-from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE, reason_to_skip_profile
+from toolseg_ros.node.dds_profile import (
+    use_shipped_profile,
+)
 from toolseg_ros.node.demo.results import Results
 from toolseg_ros.node.isolation import private_graph
 from toolseg_ros.node.player import Player
@@ -27,7 +27,6 @@ from toolseg_ros.stream.images import decode_image, decode_mask
 from toolseg_ros.stream.stamps import stamp_ns
 
 _PATIENCE = 120  # Seconds. The node compiles its model the first time that it runs.
-_PROFILE = Path(__file__).parents[3] / "config" / PROFILE_NAME  # In the checkout.
 
 
 def run_live(bag: BagRecording) -> Results:
@@ -49,8 +48,7 @@ def run_live(bag: BagRecording) -> Results:
         overlaid.add(stamp_ns(overlay.header))
 
     with private_graph():
-        if _PROFILE.is_file() and not reason_to_skip_profile():
-            os.environ[PROFILE_VARIABLE] = str(_PROFILE)
+        use_shipped_profile()
         with _segment_node() as segmenter, _listener(mask=on_mask, overlay=on_overlay) as node:
             player = Player(node, bag)
             _wait(player.is_heard, "start", segmenter)

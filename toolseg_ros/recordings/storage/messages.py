@@ -9,7 +9,7 @@ from rosbags.typesys.store import Typestore
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.stream.messages import Message
-from toolseg_ros.stream.topics import COMPRESSED_IMAGE, IMAGE, JOINT_STATE
+from toolseg_ros.stream.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, JOINT_STATE
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 DECODED_TYPES = (*IMAGE_TYPES, JOINT_STATE)
@@ -41,7 +41,7 @@ def deserialise(message: BagMessage) -> Message:
 
 def ros1_to_cdr(data: bytes, type_name: str) -> bytes:
     """Convert an image, a joint state or a CameraInfo. All else, or a malformed one, is empty."""
-    if type_name not in (*DECODED_TYPES, "sensor_msgs/msg/CameraInfo"):
+    if type_name not in (*DECODED_TYPES, CAMERA_INFO):
         return b""
     try:
         return bytes(_typestore().ros1_to_cdr(data, type_name))
