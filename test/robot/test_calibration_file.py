@@ -11,6 +11,7 @@ from toolseg_ros.robot.calibration_file import Ecm
 from toolseg_ros.robot.camera import Camera
 from toolseg_ros.robot.kinematics import PSM_SI
 from toolseg_ros.robot.lens import Lens
+from toolseg_ros.robot.raster import Raster
 
 CAMERA = Camera(rigs.SIZE, 150, 150, 76, 62)
 BARREL = (-0.3, 0.1, 0.002, 0.0, 0.0)
@@ -79,12 +80,12 @@ def test_a_distorted_silhouette_matches_ray_tracing_at_any_size():
     assert raster.tip(skeleton) == pytest.approx((tip.ravel() + 0.5) * 4 - 0.5)
 
 
-def test_a_box_shifts_the_tip_or_loses_it_and_another_shape_is_refused():
+def test_a_crop_shifts_the_tip_or_loses_it_and_another_shape_is_refused():
     skeleton = FIXED.skeletons(PSMS)["PSM1"]
     x, y = FIXED.raster(rigs.SIZE).tip(skeleton)
-    boxed = FIXED.raster(rigs.SIZE, (120, 100), (20, 10, 120, 100))
-    assert boxed.tip(skeleton) == pytest.approx((x - 20, y - 10))
-    assert FIXED.raster(rigs.SIZE, (9, 9), (0, 0, 9, 9)).tip(skeleton) is None
+    cropped = Raster(FIXED.lens.resampled((120, 100), (20, 10, 120, 100)))
+    assert cropped.tip(skeleton) == pytest.approx((x - 20, y - 10))
+    assert Raster(FIXED.lens.resampled((9, 9), (0, 0, 9, 9))).tip(skeleton) is None
     with pytest.raises(ToolsegError, match="calibrated at 160x120, and 160x90"):
         FIXED.raster((160, 90))
 

@@ -13,7 +13,8 @@ from toolseg_ros.robot.calibration_file import Contents, Ecm, Intrinsics, Placed
 from toolseg_ros.robot.camera import Camera
 from toolseg_ros.robot.instrument import Skeleton
 from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC, PSM_SI, Pose, inverse
-from toolseg_ros.robot.lens import Box, Lens, Raster
+from toolseg_ros.robot.lens import Lens
+from toolseg_ros.robot.raster import Raster
 from toolseg_ros.stream.layout import PSM_JOINTS, JointLayout
 
 PARKED_WITHIN = (0.01, 0.01, 0.002, 0.03)
@@ -60,12 +61,12 @@ class Calibration:
         """The joint channels that `skeletons` takes: each arm's seven, then the ECM's if needed."""
         return JointLayout.of_arms(*sorted(self.arms), *(["ECM"] if self.ecm else []))
 
-    def raster(self, picture: Size, size: Size | None = None, box: Box | None = None) -> Raster:
-        """Prepare to draw a picture, or a `box` of it, at its own size or stretched to `size`.
+    def raster(self, picture: Size, size: Size | None = None) -> Raster:
+        """Prepare to draw a picture at its own size or stretched to `size`.
 
         A picture of another shape than the calibrated one is refused.
         """
-        return Raster(self.lens.scaled(picture).resampled(size or picture, box))
+        return Raster(self.lens.scaled(picture).resampled(size or picture))
 
     def skeletons(self, joints: ArrayLike) -> dict[str, Skeleton]:
         """Pose the instruments in the camera frame, from values in `layout` with NaN if absent.

@@ -124,4 +124,5 @@ def inverse(pose: Pose) -> Pose:
 
 def unit_vector(vectors: Doubles) -> Doubles:
     """Scale vectors (..., n) to a length of one. A zero vector stays zero."""
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12))
+    squares = np.einsum("...i,...i", vectors, vectors)  # Quicker than np.linalg.norm.
+    return np.asarray(vectors / np.sqrt(squares + 1e-18)[..., None])

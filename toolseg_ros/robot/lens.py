@@ -1,4 +1,4 @@
-"""A real camera, whose lens distorts, and pictures of instruments as it would see them."""
+"""A real camera, whose lens distorts."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -7,19 +7,17 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 
-from toolseg_ros.arrays import Doubles, Mask, Size
+from toolseg_ros.arrays import Doubles, Size
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot.camera import NEAR, Camera
-from toolseg_ros.robot.instrument import Skeleton
+from toolseg_ros.robot.camera import Camera
 
 DistortionModel: TypeAlias = Literal["plumb_bob", "rational_polynomial", "equidistant"]
 
-Box: TypeAlias = tuple[float, float, float, float]
+Crop: TypeAlias = tuple[float, float, float, float]
 """Left, top, width and height, in pixels."""
 
 _SHAPE_TOLERANCE = 0.01
 _UNDISTORT_STEPS = (cv2.TERM_CRITERIA_COUNT, 30, 0.0)
-_WIDEST_MARGIN = 0.5  # of the picture, on each side: a lens model means little further out
 
 
 @dataclass(frozen=True)
@@ -40,10 +38,10 @@ class Lens:
             )
         return self.resampled(size)
 
-    def resampled(self, size: Size, box: Box | None = None) -> "Lens":
+    def resampled(self, size: Size, crop: Crop | None = None) -> "Lens":
         """Return the lens for a part of the picture, or all of it, stretched to any size."""
         old = self.camera
-        left, top, width, height = box or (0, 0, *old.size)
+        left, top, width, height = crop or (0, 0, *old.size)
         x, y = size[0] / width, size[1] / height
         cx, cy = (old.cx + 0.5 - left) * x - 0.5, (old.cy + 0.5 - top) * y - 0.5
         return dataclasses.replace(self, camera=Camera(size, old.fx * x, old.fy * y, cx, cy))
@@ -69,41 +67,3 @@ class Lens:
                 pixels[None], matrix, distortion, None, _UNDISTORT_STEPS
             )
         return np.asarray(ideal, float).reshape(-1, 2)
-
-
-class Raster:
-    """Draws instruments through a lens. Make one for each size, and keep it."""
-
-    def __init__(self, lens: Lens) -> None:
-        self._lens = lens
-        self._ideal = lens.camera
-        self._map = None
-        if any(lens.distortion):
-            # Shafts are straight on a wider, undistorted canvas, which each pixel then looks up.
-            size = np.array(lens.camera.size)
-            grid = np.indices(lens.camera.size, float).T.reshape(-1, 2)
-            sources = np.nan_to_num(lens.undistort(grid))
-            sources = sources.clip(-_WIDEST_MARGIN * size, (1 + _WIDEST_MARGIN) * size)
-            corner = np.floor(sources.min(axis=0))
-            width, height = (np.ceil(sources.max(axis=0)) - corner + 1).astype(int).tolist()
-            self._ideal = lens.resampled((width, height), (*corner.tolist(), width, height)).camera
-            self._map = np.rint(sources - corner).astype(np.int16).reshape(*size[::-1], 2)
-
-    def silhouette(self, skeleton: Skeleton) -> Mask:
-        """Return 255 where the instrument would be seen if nothing hid it."""
-        mask = skeleton.silhouette(self._ideal)
-        if self._map is None:
-            return mask
-        return np.asarray(cv2.remap(mask, self._map, None, cv2.INTER_NEAREST))
-
-    def tip(self, skeleton: Skeleton) -> tuple[float, float] | None:
-        """Return the pixel (x, y) midway between the jaws' ends, or None if it is out of view."""
-        tip = skeleton.tip[None]
-        if tip[0, 2] <= NEAR or not _shows(self._ideal, *self._ideal.project(tip)[0].tolist()):
-            return None
-        x, y = self._lens.project(tip)[0].tolist()
-        return (x, y) if _shows(self._lens.camera, x, y) else None
-
-
-def _shows(camera: Camera, x: float, y: float) -> bool:
-    return -0.5 <= x < camera.size[0] - 0.5 and -0.5 <= y < camera.size[1] - 0.5

@@ -18,10 +18,10 @@ from toolseg_ros.inference.arms.figure import (
     WRIST,
     Figure,
     cross,
-    unit,
 )
-from toolseg_ros.inference.arms.view import sample
 from toolseg_ros.robot.instrument import SHAFT_RADIUS
+from toolseg_ros.robot.kinematics import unit_vector
+from toolseg_ros.robot.raster import sample
 
 _ON_SHAFT = 10
 # A link, a place along it, its radius there, and by how much instruments differ in that. In mm.
@@ -98,7 +98,7 @@ def find_edges(figure: Figure, logits: Floats) -> Edges:
     offsets = np.where(found, (first_off + after / fall) * step - radii, 0)
     softness = np.exp(-((fall * np.maximum(pixel / step, 0.7) / _SOFT_SLOPE) ** 2))
     points = centres + radii[:, None] * outward
-    normals = _SIGNS * unit(cross(figure.axes[_LINKS, ALONG], points))
+    normals = _SIGNS * unit_vector(cross(figure.axes[_LINKS, ALONG], points))
     in_view = ~np.isnan(values[:, 0] + after)
     noise = np.hypot(_VARIETY, (_SHARP_NOISE + _SOFT_NOISE * softness) * pixel)
     matched = found & (np.abs(offsets) < _TOLERANCE + 0.5 * pixel)

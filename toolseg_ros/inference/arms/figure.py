@@ -1,4 +1,8 @@
-"""An 8 mm instrument as one camera sees it: tapered rods, with jaws of any length."""
+"""An 8 mm instrument as one camera sees it: tapered rods, with jaws of any length.
+
+`Skeleton.silhouette` is the plain shape that a calibration is fitted with. This one is finer,
+because masks are mended with it.
+"""
 
 import math
 from collections.abc import Iterable
@@ -12,7 +16,7 @@ from numpy.typing import NDArray
 from toolseg_ros.arrays import Doubles, Mask
 from toolseg_ros.robot.camera import Camera
 from toolseg_ros.robot.instrument import SHAFT_LENGTH, SHAFT_RADIUS, SUBPIXEL_BITS, fixed_point
-from toolseg_ros.robot.kinematics import Pose
+from toolseg_ros.robot.kinematics import Pose, unit_vector
 
 Polygon: TypeAlias = NDArray[np.int32]
 """Convex, in the `fixed_point` that OpenCV draws with."""
@@ -68,8 +72,8 @@ class Figure:
         self.axes = axes = np.empty((4, 6, 3))
         """For each link, the six vectors of which any point on it is a sum."""
         axes[:, ORIGIN], axes[:, ALONG] = origins, along
-        axes[:, SIDE] = side = unit(cross(along, origins))
-        axes[:, UP] = unit(cross(origins, side))
+        axes[:, SIDE] = side = unit_vector(cross(along, origins))
+        axes[:, UP] = unit_vector(cross(origins, side))
         axes[:, OPENING], axes[:, HINGE] = links[:, :3, 0], links[:, :3, 1]
         self.wrist: Doubles = origins[WRIST]
         reach = camera.visible_length(self.wrist, -along[SHAFT], 1.5 * SHAFT_RADIUS)
@@ -111,8 +115,3 @@ def fill(image: Mask, rods: Iterable[Polygon], level: int = 255, halvings: int =
 def cross(first: Doubles, second: Doubles) -> Doubles:
     """Return the cross products of rows (n, 3), several times quicker than NumPy's."""
     return (first[:, :, None] * second[:, None]).reshape(-1, 9) @ _LEVI_CIVITA
-
-
-def unit(vectors: Doubles) -> Doubles:
-    """Scale rows (n, 3) to length 1."""
-    return np.asarray(vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-18)[:, None])

@@ -13,7 +13,7 @@ from toolseg_ros.inference.arms.figure import (
     Figure,
     Shape,
 )
-from toolseg_ros.inference.arms.view import sample
+from toolseg_ros.robot.raster import sample
 
 _PLACES = np.arange(6, 30) * MM
 _RAILS = np.array([-2, 0, 2]) * MM  # A fenestrated jaw is empty down its middle.

@@ -55,7 +55,7 @@ class Arms:
     def tips(self) -> dict[str, tuple[float, float]]:
         """The pixel (x, y) between the jaws' ends, of each arm that agrees and has it in view."""
         view = self._view
-        pixels = {name: view and view.pixel(figure.tip) for name, figure in self._figures.items()}
+        pixels = {name: view and view.in_frame(each.tip) for name, each in self._figures.items()}
         return {name: pixel for name, pixel in pixels.items() if pixel}
 
     @property
