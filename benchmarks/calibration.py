@@ -62,7 +62,7 @@ def scene_samples(
     scene: Scene, seconds: float, delay: float, segmenter: Segmenter | None
 ) -> Samples:
     """Sample a scene as its recording would be, holding out every third stretch."""
-    layout = JointLayout.of_arms(*_arms(scene), "ECM")
+    layout = JointLayout.of_arms(*scene.arms, "ECM")
     fitted: list[Sample] = []
     held_out: list[Sample] = []
     lit = LitArea(SIZE)
@@ -96,14 +96,10 @@ def wrist_errors(
         yield arm, sideways, whole
 
 
-def _arms(scene: Scene) -> list[str]:
-    return list(scene._arms)
-
-
 def _joints(scene: Scene, seconds: float, layout: JointLayout) -> Doubles:
     ecm = scene.joints(seconds)[-4:]
     return np.concatenate(
-        [ecm if a == "ECM" else scene._arm_joints(a, seconds) for a in layout.arms]
+        [ecm if a == "ECM" else scene.arm_joints(a, seconds) for a in layout.arms]
     )
 
 

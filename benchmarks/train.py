@@ -15,8 +15,10 @@ from benchmarks.table import Row
 from toolseg_ros.models.file import STARTER
 from toolseg_ros.recordings.opening import open_recording
 from toolseg_ros.training.batches import ClipBatches
-from toolseg_ros.training.config import TrainingConfig, load_config
-from toolseg_ros.training.pipeline import Job, train
+from toolseg_ros.training.config import TrainingConfig
+from toolseg_ros.training.config_files import load_config
+from toolseg_ros.training.job import Job
+from toolseg_ros.training.pipeline import train
 from toolseg_ros.training.task import Batch
 
 STEPS = 7

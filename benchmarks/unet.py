@@ -19,8 +19,10 @@ from toolseg_ros.models.backbone import Backbone
 from toolseg_ros.models.network import BACKBONES
 from toolseg_ros.models.spec import Architecture
 from toolseg_ros.recordings.opening import open_recordings
-from toolseg_ros.training.config import Stage, load_config
-from toolseg_ros.training.pipeline import Job, train
+from toolseg_ros.training.config import Stage
+from toolseg_ros.training.config_files import load_config
+from toolseg_ros.training.job import Job
+from toolseg_ros.training.pipeline import train
 
 STAGES = (
     Stage(frames=1, scale=0.5, steps=600, learning_rate=1e-3, encoder_rate=0.3),

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from toolseg_ros.labelling import propagation, sam
+from toolseg_ros.labelling import sam
 from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.recordings.opening import open_recording
 from toolseg_ros.recordings.provenance import Origin
@@ -53,7 +53,7 @@ def _logits(levels, marked):
 def tracker(monkeypatch):
     tracker = LevelTracker()
     monkeypatch.setattr(sam, "Sam", tracker.load)
-    monkeypatch.setattr(propagation, "BLOCK", 4)
+    monkeypatch.setattr("toolseg_ros.labelling.work.BLOCK", 4)
     return tracker
 
 

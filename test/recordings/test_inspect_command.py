@@ -6,7 +6,7 @@ from support import bags
 from support.bags import MS, START
 
 from toolseg_ros.recordings.delay import DelayEstimator
-from toolseg_ros.recordings.survey import StreamStats
+from toolseg_ros.recordings.stream_stats import StreamStats
 from toolseg_ros.simulation.bag import write_bag
 from toolseg_ros.simulation.scene import Scene
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT

@@ -14,7 +14,7 @@ from toolseg_ros.recordings.provenance import Origin
 from toolseg_ros.recordings.recording import ReadOptions
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.training import loop, pipeline
-from toolseg_ros.training.config import PRESETS, load_config
+from toolseg_ros.training.config_files import PRESETS, load_config
 
 NO_CPC = {"image_cpc": False, "kinematic_cpc": False}
 UNET = {"widths": [4, 8], "size": [32, 32]}

@@ -17,8 +17,9 @@ RANK_SCRIPT = """
 import os, sys
 from pathlib import Path
 from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.training.config import load_config
-from toolseg_ros.training.pipeline import Job, train
+from toolseg_ros.training.config_files import load_config
+from toolseg_ros.training.job import Job
+from toolseg_ros.training.pipeline import train
 
 bag, val, config, out = sys.argv[1:]
 job = Job([open_recording(bag)], Path(out), load_config(config), [open_recording(val)])

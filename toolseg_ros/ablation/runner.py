@@ -19,7 +19,8 @@ from toolseg_ros.models.file import ModelFile
 from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.robot.calibration import Calibration
 from toolseg_ros.training.config import TrainingConfig
-from toolseg_ros.training.pipeline import Job, pretrain, train
+from toolseg_ros.training.job import Job
+from toolseg_ros.training.pipeline import pretrain, train
 
 log = logging.getLogger(__name__)
 

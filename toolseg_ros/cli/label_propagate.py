@@ -47,9 +47,10 @@ def propagate(
     """Spread a few masks or clicks through a recording with SAM 2. Run it again to resume."""
     from toolseg_ros.labelling.clicks import read_clicks
     from toolseg_ros.labelling.gaps import make_plan
-    from toolseg_ros.labelling.propagation import Work, spread
+    from toolseg_ros.labelling.propagation import spread
     from toolseg_ros.labelling.sam import Sam
     from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.labelling.work import Work
     from toolseg_ros.recordings.recording import ReadOptions
 
     if size % 32:

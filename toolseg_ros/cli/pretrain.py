@@ -28,7 +28,7 @@ def pretrain(
     options.check_positive("--minutes", minutes)
     from toolseg_ros.recordings.opening import open_recordings
     from toolseg_ros.recordings.recording import ReadOptions
-    from toolseg_ros.training.config import load_config
+    from toolseg_ros.training.config_files import load_config
 
     recipe = load_config(config or "live", seed=seed)
     wanted = {"image_cpc": encoder != "kinematic", "kinematic_cpc": encoder != "image"}
@@ -37,6 +37,7 @@ def pretrain(
     training, held_out = open_recordings(recordings, reading), open_recordings(val or (), reading)
 
     from toolseg_ros.training import pipeline  # after the quick checks, since torch is slow
+    from toolseg_ros.training.job import Job
 
-    job = pipeline.Job(training, out, recipe, held_out, minutes, device, overwrite, started)
+    job = Job(training, out, recipe, held_out, minutes, device, overwrite, started)
     pipeline.pretrain(job)

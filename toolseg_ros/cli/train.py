@@ -38,7 +38,7 @@ def train(
     options.check_positive("--minutes", minutes)
     from toolseg_ros.recordings.opening import open_recordings
     from toolseg_ros.recordings.recording import ReadOptions
-    from toolseg_ros.training.config import load_config
+    from toolseg_ros.training.config_files import load_config
 
     preset = "finetune" if base else "live"
     recipe = load_config(config or preset, preset, seed)
@@ -46,6 +46,7 @@ def train(
     training, held_out = open_recordings(recordings, reading), open_recordings(val or (), reading)
 
     from toolseg_ros.training import pipeline  # after the quick checks, since torch is slow
+    from toolseg_ros.training.job import Job
 
-    job = pipeline.Job(training, out, recipe, held_out, minutes, device, overwrite, started)
+    job = Job(training, out, recipe, held_out, minutes, device, overwrite, started)
     pipeline.train(job, base, encoders or ())

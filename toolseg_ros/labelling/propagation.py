@@ -6,7 +6,6 @@ nor the work that a kill loses grows with the gap.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Generic
 
@@ -14,53 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.clicks import Click, by_instrument
-from toolseg_ros.labelling.gaps import METHOD, Gap, Plan, Seed, Step
+from toolseg_ros.labelling.gaps import METHOD, Gap, Seed, Step
 from toolseg_ros.labelling.pictures import Pictures, Placement
-from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labelling.tracker import Features, Pass, Tracker
+from toolseg_ros.labelling.work import Work
 from toolseg_ros.progress import progress_bar
 from toolseg_ros.recordings.provenance import Origin
 
-BLOCK = 32
-"""Frames whose features are held at once."""
-
 _SURE = 8.0  # The logit past which one pass gains nothing more over the other.
-
-
-@dataclass(frozen=True)
-class Work:
-    """What is left to do. Each label keeps its recipe, so the labels are the only state."""
-
-    store: LabelStore
-    plan: Plan
-    tracker_name: str
-    agreement: float
-    """The IoU between the passes, in percent, below which a frame is flagged."""
-
-    def recipe(self, *seeds: Seed) -> str:
-        """Identify everything that a label from these seeds depends on."""
-        used = [(seed.name, seed.digest) for seed in seeds]
-        return digest_value((self.tracker_name, self.agreement, used))
-
-    def wants(self, name: str, recipe: str) -> bool:
-        """Tell whether the frame is unlabelled, or has a machine's label that we may improve."""
-        label = self.store.label(name)
-        if label and (label.recipe == recipe or (label.origin is Origin.CHROMA and label.usable)):
-            return False
-        return self.store.open_to_machines(name)
-
-    def blocks(self, gap: Gap) -> list[list[Step]]:
-        """List the gap's unfinished blocks. The last is full, since it adjoins its seed."""
-        ends, recipe = range(len(gap.steps), 0, -BLOCK), self.recipe(gap.before, gap.after)
-        blocks = (gap.steps[max(end - BLOCK, 0) : end] for end in reversed(ends))
-        return [b for b in blocks if any(self.wants(step.name, recipe) for step in b)]
-
-    def owes(self, seed: Seed) -> bool:
-        """Tell whether the seed's own mask has yet to be made from its clicks."""
-        return bool(seed.clicks) and self.wants(seed.name, self.recipe(seed))
 
 
 def spread(work: Work, load: Callable[[], Tracker[Features]]) -> int:

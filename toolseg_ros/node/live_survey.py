@@ -15,7 +15,7 @@ from toolseg_ros.node.context import ros_context
 from toolseg_ros.node.graph import IMAGE_TYPES, Graph
 from toolseg_ros.node.joint_inputs import JointInputs
 from toolseg_ros.node.rig_view import RigView
-from toolseg_ros.recordings.survey import StreamStats
+from toolseg_ros.recordings.stream_stats import StreamStats
 from toolseg_ros.stream.images import decode_image
 from toolseg_ros.stream.stamps import stamp_ns
 from toolseg_ros.stream.topics import JOINT_STATE, camera_topics, choose_camera, joint_topics

@@ -19,7 +19,8 @@ from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import deserialise, find_image_topic, image_topics
 from toolseg_ros.recordings.storage.reader import BagReader
 from toolseg_ros.recordings.store_place import StorePlace
-from toolseg_ros.recordings.survey import StreamStats, Survey
+from toolseg_ros.recordings.stream_stats import StreamStats
+from toolseg_ros.recordings.survey import Survey
 from toolseg_ros.stream.aligner import Aligner
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.images import decode_image

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from rich.table import Table
 from rich.text import Text
 
-from toolseg_ros.recordings.survey import StreamStats
+from toolseg_ros.recordings.stream_stats import StreamStats
 from toolseg_ros.stream.layout import JointLayout
 
 

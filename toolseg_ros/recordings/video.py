@@ -12,7 +12,8 @@ from toolseg_ros.recordings.listing import entries, is_recording
 from toolseg_ros.recordings.mask_folder import MaskFolder, named_after
 from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
 from toolseg_ros.recordings.store_place import StorePlace
-from toolseg_ros.recordings.survey import StreamStats, Survey
+from toolseg_ros.recordings.stream_stats import StreamStats
+from toolseg_ros.recordings.survey import Survey
 from toolseg_ros.recordings.video_file import VideoFile
 from toolseg_ros.stream.aligner import Aligner
 from toolseg_ros.stream.frame import Frame

@@ -46,11 +46,11 @@ class GreenScreenScene(Scene):
         gain = cv2.merge([kept, np.full_like(kept, 255), kept])
         return Shot(np.asarray(cv2.multiply(shot.rgb, gain, scale=1 / 255)), shot.mask, shot.arms)
 
-    def _arm_joints(self, name: str, seconds: float) -> Doubles:
-        return super()._arm_joints(name, self.clock(seconds)) + self._servo_error[name].at(seconds)
+    def arm_joints(self, name: str, seconds: float) -> Doubles:
+        return super().arm_joints(name, self.clock(seconds)) + self._servo_error[name].at(seconds)
 
     def _skeleton(self, name: str, view: Pose, seconds: float) -> Skeleton:
-        joints = self._arm_joints(name, seconds) + self._cable_error[name].at(seconds)
+        joints = self.arm_joints(name, seconds) + self._cable_error[name].at(seconds)
         return Skeleton.posed(PSM_CLASSIC, view @ self._arms[name].base, joints)
 
 

@@ -60,10 +60,22 @@ class Scene:
         self._holder = fitted[0] if varied and fitted and rng.random() < 0.3 else None
         self._optics = Optics(rng, size, self._backdrop.colour, varied)
 
+    @property
+    def arms(self) -> list[str]:
+        """The PSMs that stand in the scene, with or without an instrument."""
+        return list(self._arms)
+
     def joints(self, seconds: float) -> Joints:
         """Return the 18 values of `DEFAULT_LAYOUT`, without rendering."""
-        arms = [self._arm_joints(name, seconds) for name in ARMS[:2]]
+        arms = [self.arm_joints(name, seconds) for name in ARMS[:2]]
         return np.concatenate([*arms, self._scope.joints(seconds)], dtype=np.float32)
+
+    def arm_joints(self, name: str, seconds: float) -> Doubles:
+        """Return the six joints and the jaw of one of `arms`."""
+        values = self._arms[name].joints(seconds)
+        if name in self._tools and not self._tools[name].has_jaws:
+            values[-1] = 0
+        return values
 
     def base(self, arm: str, seconds: float) -> Pose:
         """Return a PSM's base in the camera frame: what a perfect registration would give."""
@@ -96,15 +108,9 @@ class Scene:
         mask = cv2.threshold(arms, 0, 255, cv2.THRESH_BINARY)[1]
         return Shot(self._optics.develop(picture, grain), np.asarray(mask), arms)
 
-    def _arm_joints(self, name: str, seconds: float) -> Doubles:
-        values = self._arms[name].joints(seconds)
-        if name in self._tools and not self._tools[name].has_jaws:
-            values[-1] = 0
-        return values
-
     def _skeleton(self, name: str, view: Pose, seconds: float) -> Skeleton:
         base = view @ self._arms[name].base
-        return Skeleton.posed(PSM_CLASSIC, base, self._arm_joints(name, seconds))
+        return Skeleton.posed(PSM_CLASSIC, base, self.arm_joints(name, seconds))
 
     def _draw_held_prop(self, picture: Rgb, tip: Doubles) -> None:
         """Carry something in the jaws, so that not all that moves with them is instrument."""

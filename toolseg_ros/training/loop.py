@@ -1,41 +1,28 @@
 """The optimisation loop that every stage shares: schedule, time budget, logs and checkpoints."""
 
-import itertools
 import logging
 import math
-import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast
-from numpy.random import Generator
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.progress import progress_bar
+from toolseg_ros.training.loader import load_batches
 from toolseg_ros.training.pacing import Pace, learning_rate_factor
 from toolseg_ros.training.run_folder import RunFolder, RunState
-from toolseg_ros.training.task import Batch, Task, make_optimiser
+from toolseg_ros.training.task import Task, make_optimiser
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 15
 PREPARATION_SHARE = 0.15
-
-
-@dataclass(frozen=True)
-class _Steps(Dataset[Batch]):
-    batches: Callable[[Generator], Batch]
-    seed: tuple[int, ...]
-
-    def __getitem__(self, step: int) -> Batch:
-        return self.batches(np.random.default_rng([*self.seed, step]))
 
 
 @dataclass
@@ -86,9 +73,10 @@ class Trainer:
         objective, optimiser = accelerator.prepare(task.objective.train(), optimiser)
         affordable = pace.validations(self._validation_seconds * task.validation_cost)
         checks = self._agree(affordable) if task.selects else 1
+        seed = (self.seed, state.task, accelerator.process_index)
         with progress_bar() as bar:
             row = bar.add_task(task.name, total=1)
-            for batch in self._batches(task):
+            for batch in load_batches(task, seed, state.step, accelerator.device):
                 before = state.progress
                 self._step(task, objective, optimiser, batch)
                 reserve = self._validation_seconds * task.validation_cost
@@ -103,19 +91,6 @@ class Trainer:
                     state.optimiser = optimiser.state_dict()
                     self._save()
         accelerator.free_memory()
-
-    def _batches(self, task: Task) -> Iterator[list[Tensor]]:
-        seed = (self.seed, self.state.task, self.accelerator.process_index)
-        on_gpu = self.accelerator.device.type == "cuda"
-        # On a few cores a worker would only take time from the network.
-        cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        workers = min(cores - 1, 15) if on_gpu else cores // 4
-        steps = itertools.count(self.state.step)
-        dataset = _Steps(task.batches, seed)
-        loader = DataLoader(dataset, None, sampler=steps, num_workers=workers, pin_memory=on_gpu)
-        for step, batch in enumerate(loader, self.state.step):
-            torch.manual_seed(hash((*seed, step)))
-            yield [array.to(self.accelerator.device, non_blocking=True) for array in batch]
 
     def _step(
         self,
