@@ -13,7 +13,7 @@ from support.live_rig import MS, SECOND, empty_rig, header, joint_state, picture
 from support.ros import SEGMENT_NODE, child, wait_until
 
 from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE
-from toolseg_ros.node.process import keep_large_buffers
+from toolseg_ros.process import keep_large_buffers
 from toolseg_ros.progress import track
 from toolseg_ros.stream.layout import ECM_JOINTS, PSM_JOINTS
 

@@ -13,7 +13,7 @@ print([faults_for_a_frame() for _ in range(5)][-1])
 
 
 def number_from(code, **environment):
-    code = f"from toolseg_ros.node.process import *\n{code}"
+    code = f"from toolseg_ros.process import *\n{code}"
     return int(subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment))
 
 

@@ -25,7 +25,7 @@ def main() -> NoReturn:
 
 def _run() -> None:
     from toolseg_ros.node.dds_profile import use_shipped_profile
-    from toolseg_ros.node.process import cap_library_threads, keep_large_buffers
+    from toolseg_ros.process import cap_library_threads, keep_large_buffers
 
     keep_large_buffers()
     cap_library_threads()

@@ -7,10 +7,13 @@ import cv2
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
+from toolseg_ros.process import keep_large_buffers
+
 
 def start_accelerator(device: str) -> Accelerator:
     """Use mixed precision on CUDA, and join the other processes if torchrun started this one."""
     cv2.setNumThreads(1)  # its threads and torch's would fight over the same cores
+    keep_large_buffers()  # a step on the CPU is a fifth quicker for it
     precision = "no"
     if device != "cpu":
         if "LOCAL_RANK" not in os.environ:

@@ -7,9 +7,10 @@ from pathlib import Path
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.network import Network
+from toolseg_ros.training.held_out import held_out_iou
 from toolseg_ros.training.job import Job
 from toolseg_ros.training.run import Run
-from toolseg_ros.training.segmentation_tasks import held_out_iou, segmentation_tasks
+from toolseg_ros.training.segmentation_tasks import segmentation_tasks
 from toolseg_ros.training.weights import ENCODERS, encoders_file, load_imagenet
 
 log = logging.getLogger(__name__)

@@ -1,28 +1,18 @@
-"""Sets up the stages of supervised training, and scores them on held-out recordings."""
+"""Sets up the stages of supervised training."""
 
-import math
-from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-import torch
 from torch import nn
 
-from toolseg_ros.evaluation.metrics import FrameScore, score_frame, summarise
 from toolseg_ros.models.network import Network
 from toolseg_ros.stream.frame import WINDOW
-from toolseg_ros.stream.preprocess import write_mask
 from toolseg_ros.training.batches import ClipBatches
-from toolseg_ros.training.clips import recorded_clip
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.dataset import Split
-from toolseg_ros.training.frame_cache import CachedRecording
+from toolseg_ros.training.held_out import held_out_iou
 from toolseg_ros.training.objective import SegmentationObjective
 from toolseg_ros.training.self_labels import SelfLabels
 from toolseg_ros.training.task import Task
-
-VALIDATION_FRAMES = 24
-"""For each recording, evenly spaced: enough to rank weights, and quick on a CPU."""
 
 CPC_RATE = 0.1
 """Fine-tuning should adapt what the CPC encoders have learnt, not replace it."""
@@ -60,26 +50,3 @@ def segmentation_tasks(
         )
         tasks.append(task)
     return tasks
-
-
-def held_out_iou(
-    network: Network, recordings: Sequence[CachedRecording], frames: int = WINDOW
-) -> float:
-    """Average the recordings' median IoU, in percent, at the network's input size."""
-    medians = []
-    for recording in recordings:
-        sample = recording.labelled[:: math.ceil(len(recording.labelled) / VALIDATION_FRAMES) or 1]
-        scores = (_score(network, recording, recording.window(last, frames)) for last in sample)
-        if (median := summarise(scores).median_iou) is not None:
-            medians.append(median)
-    return float(np.mean(medians)) if medians else 0.0
-
-
-@torch.no_grad()
-def _score(network: Network, recording: CachedRecording, window: list[int]) -> FrameScore:
-    clip = recorded_clip(recording, window, recording.size)
-    device = next(network.parameters()).device
-    logits = network(*(torch.tensor(x, device=device)[None] for x in (clip.frames, clip.joints)))
-    mask = np.empty_like(clip.masks[-1])
-    write_mask(logits[0, -1].float().cpu().numpy(), mask)
-    return score_frame(mask, (clip.masks[-1] > 127).astype(np.uint8))

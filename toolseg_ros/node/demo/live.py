@@ -21,7 +21,7 @@ from toolseg_ros.node.dds_profile import (
 from toolseg_ros.node.demo.results import Results
 from toolseg_ros.node.isolation import private_graph
 from toolseg_ros.node.player import Player
-from toolseg_ros.node.process import keep_large_buffers
+from toolseg_ros.process import keep_large_buffers
 from toolseg_ros.recordings.bag import BagRecording
 from toolseg_ros.stream.images import decode_image, decode_mask
 from toolseg_ros.stream.stamps import stamp_ns

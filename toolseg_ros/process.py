@@ -1,4 +1,4 @@
-"""Settings of the whole process, applied before anything heavy is imported."""
+"""Settings of the whole process. This imports nothing heavy, so that they can come first."""
 
 import ctypes
 import os
