@@ -1,4 +1,4 @@
-"""`toolseg segment --calibration`."""
+"""`toolseg segment` and `evaluate` with `--calibration`."""
 
 import csv
 from dataclasses import replace
@@ -58,6 +58,16 @@ def test_what_the_node_would_warn_of_is_said(segment):
         result.err.split()
     )
     assert Path("out/tips.csv").read_text().splitlines()[1] == "0,PSM1,,,no joints,0.0,,1"
+
+
+def test_evaluate_says_when_a_calibration_has_nothing_to_project(segment, toolseg):
+    Path("clip/ground_truth").mkdir()
+    cv2.imwrite("clip/ground_truth/0.png", clip()[0][0])
+    assert not toolseg("evaluate", "clip", "--calibration", "rig.yaml").err
+    Path("clip/joints.csv").unlink()
+    result = toolseg("evaluate", "clip", "--calibration", "rig.yaml")
+    assert result.code == 0
+    assert "the calibration cannot be used: its scores are the model's own" in result.err
 
 
 def _other_shape():

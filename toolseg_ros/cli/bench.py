@@ -20,7 +20,7 @@ def bench(
     threads: Annotated[int, Option(min=1, max=64, help="As the node's parameter.")] = 2,
     seconds: Annotated[float, Option(help="How long to time each size.")] = 3.0,
 ) -> None:
-    """Time a model on this machine, from a picture in memory to its mask."""
+    """Time a model on this machine, from picture to mask."""
     import cv2
     import numpy as np
 

@@ -49,7 +49,7 @@ def calibrate(
     side_by_side: options.SideBySide = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Find where the arms stand relative to the camera, from their motion and masks."""
+    """Register the arms to the camera, with no marker."""
     from toolseg_ros.calibration.lenses import choose_lens
     from toolseg_ros.calibration.reading import Selection
     from toolseg_ros.calibration.registration import read_registration

@@ -13,7 +13,7 @@ def doctor(
     ] = 10,
     image: ImageTopic = None,
 ) -> None:
-    """Check the installation and the live rig, and print the commands to run and record it."""
+    """Check the installation and the live rig. Print the commands to run and record it."""
     from toolseg_ros.cli.findings import print_findings, print_streams
     from toolseg_ros.node.installation import check_installation, why_no_ros
     from toolseg_ros.node.rig_view import RigView
@@ -25,7 +25,7 @@ def doctor(
 
     from toolseg_ros.node.live_survey import describe_ros, survey_rig
 
-    print_findings({"ROS": [f"{describe_ros()}; listening for {seconds:g} s"]})
+    print_findings({"ROS": [f"{describe_ros()}; listening for up to {seconds:g} s"]})
     view = survey_rig(seconds, image)
     print_findings(view.findings())
     print_streams(view.survey.streams)

@@ -9,7 +9,7 @@ def inspect(
     labels: Labels = None,
     side_by_side: SideBySide = None,
 ) -> None:
-    """Show a recording's topics, rates, gaps, joints and labels, and estimate its video delay."""
+    """Show what a recording holds, and estimate its video delay."""
     from toolseg_ros.cli.findings import print_findings, print_streams
     from toolseg_ros.recordings.inspection import inspect_recording
     from toolseg_ros.recordings.opening import open_recording

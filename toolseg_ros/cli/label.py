@@ -9,9 +9,7 @@ from toolseg_ros.cli.label_propagate import propagate
 from toolseg_ros.cli.label_review import review
 from toolseg_ros.cli.label_select import select
 
-label = typer.Typer(
-    name="label", help="Choose frames to label, and make, exchange and review their masks."
-)
+label = typer.Typer(name="label", help="Pick frames to label; make, exchange and review masks.")
 
 
 @label.callback(invoke_without_command=True)

@@ -36,7 +36,7 @@ def chroma(
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
 ) -> None:
-    """Label a recording from a repeat of its trajectory over a green screen."""
+    """Label a recording from its repeat over a green screen."""
     from toolseg_ros.labelling.chroma import label_by_chroma
     from toolseg_ros.labelling.chroma_runs import look_over
     from toolseg_ros.labelling.store import LabelStore

@@ -5,9 +5,11 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from toolseg_ros import __version__
 from toolseg_ros.cli.label import label
 from toolseg_ros.errors import ToolsegError
 
@@ -31,6 +33,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"toolseg {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 for name in COMMANDS:
     app.command()(getattr(import_module(f"toolseg_ros.cli.{name}"), name))
 app.add_typer(label)

@@ -23,7 +23,7 @@ def pretrain(
     side_by_side: options.SideBySide = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Pre-train CPC encoders alone, on recordings that need no labels."""
+    """Pre-train the CPC encoders alone. That needs no labels."""
     started = time.monotonic()
     options.check_positive("--minutes", minutes)
     from toolseg_ros.recordings.opening import open_recordings

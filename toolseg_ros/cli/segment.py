@@ -25,7 +25,7 @@ def segment(
     side_by_side: options.SideBySide = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write a mask for every frame of a recording and, with a calibration, its arms and tips."""
+    """Write a mask for every frame. A calibration adds the arms and their tips."""
     from toolseg_ros.evaluation.arm_files import staged_arm_files
     from toolseg_ros.evaluation.mask_files import write_masks
     from toolseg_ros.inference.segmenter import Segmenter

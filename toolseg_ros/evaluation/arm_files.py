@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.evaluation.evaluate import why_unusable
 from toolseg_ros.inference.arms.report import Arms
 from toolseg_ros.outputs import staged
 from toolseg_ros.recordings.recording import Recording
@@ -44,11 +45,8 @@ class ArmFiles:
 @contextmanager
 def staged_arm_files(out: Path, calibration: Calibration, source: Recording) -> Iterator[ArmFiles]:
     """Stage `out/arms` and `out/tips.csv`, and log at the end what the node would warn of."""
-    if not calibration.arms.keys() & source.layout.arms:
-        raise ToolsegError(
-            f"{source.path} has no joint values for {' or '.join(calibration.arms)}, "
-            "so the calibration cannot be used"
-        )
+    if reason := why_unusable(calibration, source):
+        raise ToolsegError(reason)
     with (
         staged(out / "arms") as folder,
         staged(out / "tips.csv") as path,

@@ -1,5 +1,6 @@
 """Running a model over a recording, and scoring the frames that have labels."""
 
+import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +16,10 @@ from toolseg_ros.evaluation.worst_frames import WorstFrames
 from toolseg_ros.inference.segmenter import Segmenter
 from toolseg_ros.progress import track
 from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.robot.calibration import Calibration
 from toolseg_ros.stream.frame import WINDOW, Frame
+
+logger = logging.getLogger(__name__)
 
 
 def evaluate_recording(
@@ -27,6 +31,8 @@ def evaluate_recording(
     many frames to keep pictures of, for a report.
     """
     check_labelled(recording)
+    if segmenter.calibration and (reason := why_unusable(segmenter.calibration, recording)):
+        logger.warning(f"{reason}: its scores are the model's own")
     runs = {name: (make_condition(name), segmenter.twin()) for name in (CLEAN, *under)}
     scorers = {name: SequenceScorer() for name in runs}
     scored: list[ScoredFrame] = []
@@ -65,6 +71,16 @@ def check_labelled(recording: Recording) -> None:
     raise ToolsegError(
         f"{recording.path} has no labels: make some with `toolseg label select`, add masks in "
         "ground_truth/, or name a mask topic or folder with --labels"
+    )
+
+
+def why_unusable(calibration: Calibration, recording: Recording) -> str | None:
+    """Say why none of a calibration's arms can be projected into a recording, if none can."""
+    if calibration.arms.keys() & recording.layout.arms:
+        return None
+    return (
+        f"{recording.path} has no joint values for {' or '.join(calibration.arms)}, "
+        "so the calibration cannot be used"
     )
 
 

@@ -85,8 +85,8 @@ class Segmenter:
     def segment_all(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, Mask], None, None]:
         """Yield each frame with its mask, as `segment` gives it after a reset, but sooner.
 
-        It reads some frames ahead, to keep every core busy or to batch them on a GPU. `arms` and
-        `probability` describe the frame last yielded.
+        It reads some frames ahead, to batch them on a GPU or to keep every core busy, whatever
+        `threads` was. `arms` and `probability` describe the frame last yielded.
         """
         intake = Intake(self.layout)
         waiting: deque[tuple[Frame, Taken, Input]] = deque()

@@ -37,7 +37,9 @@ def select_frames(store: LabelStore, segmenter: Segmenter, count: int) -> Iterat
     seen = _look(store, segmenter, done, max(CANDIDATES, 3 * count))
     labelled = [frame_key(each.name) in done for each in seen]
     if all(labelled):
-        raise ToolsegError(f"every frame of {recording.path} has a label already")
+        raise ToolsegError(
+            f"every frame of {recording.path} has a label already (--labels DIR starts afresh)"
+        )
     places = most_useful([each.glance for each in seen], labelled, count)
     drafts = {seen[place].name: seen[place].draft for place in places}
     for frame in recording.frames(segmenter.layout, drafts.__contains__):

@@ -11,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from toolseg_ros import __version__
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.node.dds_profile import (
@@ -35,6 +36,7 @@ bridge.imgmsg_to_cv2(bridge.cv2_to_imgmsg(numpy.zeros((2, 2, 3), "uint8"), "rgb8
 def check_installation() -> dict[str, list[str]]:
     """Return lines under headings. A line that starts with PROBLEM calls for action."""
     return {
+        "toolseg": [__version__],
         "Python": [f"{platform.python_version()}, {sys.executable}", *_node_interpreter()],
         **_torch(),
         "NumPy": [f"{np.__version__}, with OpenCV {cv2.__version__}"],
