@@ -32,6 +32,12 @@ def test_it_scores_the_bag_on_another_domain_and_ends(workspace, tiny_model, tmp
     assert "Traceback" not in output
 
 
+def test_a_calibration_reaches_the_node(workspace, tmp_path):
+    write_bag(tmp_path / "bag", 1, seed=1, size=(96, 72))
+    output, _ = replay(workspace, f"bag:={tmp_path}/bag", "calibration:=absent.yaml", status=1)
+    assert "cannot read a calibration from absent.yaml" in output
+
+
 def test_a_missing_bag_fails_the_launch(workspace):
     output, _ = replay(workspace, "bag:=absent", status=1)
     assert "absent does not exist" in output
