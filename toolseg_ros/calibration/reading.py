@@ -11,7 +11,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Doubles, Mask, Size
 from toolseg_ros.calibration.lit_area import LitArea
-from toolseg_ros.calibration.samples import LAGS, NOMINAL_RATE, Sample, Samples
+from toolseg_ros.calibration.samples import LAGS, NOMINAL_RATE, Sample, Samples, within
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.segmenter import Segmenter
 from toolseg_ros.progress import track
@@ -21,7 +21,7 @@ from toolseg_ros.recordings.recording import Recording
 from toolseg_ros.robot.lens import Lens
 from toolseg_ros.stream.frame import Frame
 from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.preprocess import shrink, within
+from toolseg_ros.stream.preprocess import shrink
 from toolseg_ros.stream.stamps import SECOND
 
 MOST_READ = 3600

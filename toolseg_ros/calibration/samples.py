@@ -64,3 +64,9 @@ def delayed(history: Doubles, delay: Doubles | float) -> Doubles:
     index = np.clip(steps.astype(int), 0, len(LAGS) - 2)
     share = (steps - index).reshape(steps.shape + (1,) * (history.ndim - 1))
     return np.asarray(history[index] + share * (history[index + 1] - history[index]))
+
+
+def within(size: Size, longest: int) -> Size:
+    """Return `size`, scaled down if a side is over `longest`."""
+    scale = min(longest / max(size), 1)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)

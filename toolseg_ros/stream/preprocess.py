@@ -27,15 +27,9 @@ def shrink(image: Rgb | Mask, size: Size) -> Rgb:
     return np.asarray(cv2.resize(image, size))
 
 
-def within(size: Size, longest: int) -> Size:
-    """Return `size`, scaled down if a side is over `longest`."""
-    scale = min(longest / max(size), 1)
-    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-
-
 def thumbnail(rgb: Rgb, longest: int) -> Rgb:
-    """Scale a picture down for people to look at."""
-    size = within((rgb.shape[1], rgb.shape[0]), longest)
+    """Scale a picture up or down, for people to look at, until its longer side is `longest`."""
+    size = [max(round(side * longest / max(rgb.shape[:2])), 1) for side in rgb.shape[1::-1]]
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA))
 
 
