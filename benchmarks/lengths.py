@@ -42,7 +42,7 @@ def rows(model: Path | None) -> Iterator[Row]:
             yield Row(
                 f"{name} on 100, 1,000, 10,000 frames",
                 ", ".join(f"{each:.2f}" for each in seconds) + " s",
-                "no faster than the frames",
+                "grows no faster than the frames",
                 all(seconds[i + 1] <= 10 * NOISE * seconds[i] for i in range(2)),
             )
 

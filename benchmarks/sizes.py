@@ -27,6 +27,6 @@ def rows(model: Path | None) -> Iterator[Row]:
             yield Row(
                 f"`step` with `{preset}` at 480p, 720p, 1080p, 4K",
                 ", ".join(f"{each:.1f}" for each in ms) + " ms",
-                "no faster than the pixels",
+                "grows no faster than the pixels",
                 all(later <= earlier for earlier, later in pairwise(per_pixel)),
             )

@@ -42,7 +42,7 @@ def study(tmp_path_factory):
                 seed=seed,
                 scores={"blocks": scores, "causal": scores},
                 imagenet=False if row == "ternaus" else None,
-                cpc_accuracy={},
+                cpc_accuracy={"image CPC": 50 + seed, "kinematic CPC": 80 + seed},
                 trained_on="CPU",
                 settings=study.settings(Run(row, seed)),
             ).write(study.result_path(Run(row, seed)))
@@ -89,6 +89,13 @@ def test_the_page_says_what_is_missing_and_keeps_names_as_text(study):
     assert "From a random start it is a weak baseline" in page
     assert "Left out, as it needs --calibration:** UCL stand-in" in page
     assert r"Scored on: \<b\>\|rig (10 frames, 10 labels)" in page
+
+
+def test_the_page_says_which_encoder_has_learnt_little(study):
+    lines = (study.out / "ablation.md").read_text("utf-8").splitlines()
+    image, kinematic = (line for line in lines if line.startswith("- Held-out accuracy"))
+    assert "image CPC: 51.0 ± 1.0% (chance is 50%). **It has learnt little" in image
+    assert kinematic.endswith("kinematic CPC: 81.0 ± 1.0% (chance is 50%)")
 
 
 def test_the_plot_has_a_dot_for_each_score(study):

@@ -55,6 +55,11 @@ def test_every_preset_is_valid(preset):
     assert load_config(preset).stages
 
 
+def test_a_preset_that_is_left_blank_is_the_default_one(tmp_path):
+    (tmp_path / "blank.yaml").write_text("preset:\nseed: 3\n")
+    assert load_config(str(tmp_path / "blank.yaml"), "finetune") == load_config("finetune", seed=3)
+
+
 @pytest.mark.parametrize("settings", VARIANTS.values(), ids=VARIANTS)
 def test_each_variant_trains_from_a_bag_and_then_segments(train, bags, tmp_path, settings):
     result = train(bags[0], **settings)

@@ -15,6 +15,7 @@ from toolseg_ros.templating import templates
 
 TABLE, PLOT = "ablation.md", "ablation.svg"
 
+_BARELY_LEARNT = 60  # percent, on held-out pairs
 _STARTS = {True: "ImageNet start", False: "random start"}
 
 
@@ -65,6 +66,7 @@ def _context(study: Study) -> dict[str, object]:
         "finished": len(results),
         "machines": sorted({result.trained_on for result in results.values()}),
         "accuracies": {name: list(by_seed.values()) for name, by_seed in accuracies.items()},
+        "barely_learnt": _BARELY_LEARNT,
         "floor": 10 * int(min([70, *figures]) // 10),  # The paper's lowest figure is above 70.
     }
 

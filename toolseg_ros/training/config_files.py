@@ -30,7 +30,7 @@ def read_settings(
         settings = yaml.safe_load(path.read_bytes()) or {}
     if not isinstance(settings, dict):
         raise ToolsegError(f"{name} must hold `setting: value` lines")
-    base = settings.pop("preset", None if name in presets else default_preset)
+    base = settings.pop("preset", None) or (None if name in presets else default_preset)
     if base is None:
         return settings
     if str(base) not in presets:

@@ -1,4 +1,4 @@
-# For two cores. docs/paper.md has the costs that it is sized by.
+# For two cores. docs/ablate.md has its cost.
 steps: 500
 simulation: {size: [256, 192], training: 12, scored: 4, frames: 80}
 families:
