@@ -5,7 +5,7 @@ rows:
     family: ternaus
     paper: {clean: 76.67, iqr: 13.63}
   ucl:
-    label: "UCL stand-in: 3D U-Net + projected kinematics"
+    label: "UCL stand-in: projected arms"
     projects_onto: unet
     needs_joints: true
     paper: {clean: 88.49, iqr: 11.22}
