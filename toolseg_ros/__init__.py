@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from toolseg_ros.inference.segmenter import Segmenter
 
 __all__ = ["Segmenter", "ToolsegError"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:
