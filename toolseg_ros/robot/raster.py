@@ -25,10 +25,8 @@ class Raster:
         self._bent: Floats | None = None
         if any(lens.distortion):
             size = lens.camera.size
-            pixels, margin = (
-                np.indices(size, float).T.reshape(-1, 2),
-                _WIDEST_MARGIN * np.array(size),
-            )
+            pixels = np.indices(size, float).T.reshape(-1, 2)
+            margin = _WIDEST_MARGIN * np.array(size)
             ideal = np.nan_to_num(lens.undistort(pixels)).clip(-margin, size + margin)
             corner = ideal.min(axis=0)
             self.camera = lens.resampled(size, (*corner, *(ideal.max(axis=0) - corner + 1))).camera
