@@ -59,5 +59,7 @@ def check_positive(option: str, value: float | None) -> None:
 def parse_size(text: str) -> tuple[int, int]:
     """Read the WxH of `--size`."""
     if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", text)):
-        raise ToolsegError(f"--size is a width and a height, such as 1920x1080, not {text!r}")
+        raise ToolsegError(
+            f"--size is a width and a height, such as 640x480 or 1920x1080, not {text!r}"
+        )
     return int(match[1]), int(match[2])
