@@ -14,10 +14,9 @@ from toolseg_ros.calibration.fit import fit_calibration
 from toolseg_ros.calibration.lit_area import LitArea
 from toolseg_ros.calibration.samples import LAGS, Sample, Samples
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.lens import Lens
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.robot import Calibration, Lens
+from toolseg_ros.simulation import Scene
+from toolseg_ros.stream import JointLayout
 
 SIZE, FRAMES = (320, 256), 72
 DELAYS = (0.0, 0.08, 0.2)

@@ -13,9 +13,8 @@ import cv2
 from benchmarks.inputs import FRAMES, SIZE, recordings, toolseg
 from benchmarks.table import Row
 from toolseg_ros import Segmenter
-from toolseg_ros.evaluation.metrics import SequenceScorer
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.recording import ReadOptions
+from toolseg_ros.evaluation import SequenceScorer
+from toolseg_ros.recordings import ReadOptions, open_recording
 
 
 class Cost(NamedTuple):

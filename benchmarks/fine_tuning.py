@@ -14,11 +14,9 @@ import typer
 
 from benchmarks.inputs import toolseg
 from toolseg_ros import Segmenter
-from toolseg_ros.evaluation.conditions import CLEAN
-from toolseg_ros.evaluation.evaluate import evaluate_recording
-from toolseg_ros.evaluation.metrics import summarise
-from toolseg_ros.recordings.listing import frame_key, images_by_frame
-from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.evaluation import CLEAN, evaluate_recording, summarise
+from toolseg_ros.labels import frame_key, images_by_frame
+from toolseg_ros.recordings import open_recording
 
 LABELS = 10
 

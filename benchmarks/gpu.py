@@ -13,10 +13,9 @@ from benchmarks.peers import UNET_SIZE, ResNetUNet, Step
 from benchmarks.table import Row
 from toolseg_ros import Segmenter
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.evaluation.timing import sample_pictures, time_calls
+from toolseg_ros.evaluation import sample_pictures, time_calls
 from toolseg_ros.inference import device_pixels
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.stream import Frame, shrink
 
 SECONDS = 5
 OFFLINE_FRAMES = 4096

@@ -8,12 +8,11 @@ import cv2
 
 from toolseg_ros.cache import cache_folder
 from toolseg_ros.cli.main import run
+from toolseg_ros.models import Architecture, ModelSpec
 from toolseg_ros.models.network import Network
-from toolseg_ros.models.spec import Architecture, ModelSpec
 from toolseg_ros.outputs import staged
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.video_writer import VideoWriter
-from toolseg_ros.simulation.bag import write_bag
+from toolseg_ros.recordings import VideoWriter, open_recording
+from toolseg_ros.simulation import write_bag
 
 FRAMES = 120
 SIZE = (1280, 720)

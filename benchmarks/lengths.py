@@ -12,9 +12,9 @@ import yaml
 
 from benchmarks.inputs import toolseg, untrained_model
 from benchmarks.table import Row
-from toolseg_ros.models.spec import Architecture
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.image_files import encode_png
+from toolseg_ros.models import Architecture
+from toolseg_ros.simulation import Scene
+from toolseg_ros.stream import encode_png
 
 LENGTHS = (100, 1_000, 10_000)
 LABEL_EVERY = 50

@@ -10,12 +10,11 @@ import cv2
 import typer
 
 from toolseg_ros.cli import label_chroma, label_propagate
-from toolseg_ros.evaluation.metrics import score_frame
+from toolseg_ros.evaluation import score_frame
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.simulation.bag import write_bag
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.recordings import ReadOptions, open_recording
+from toolseg_ros.simulation import write_bag
+from toolseg_ros.stream import JointLayout
 
 app = typer.Typer(add_completion=False)
 

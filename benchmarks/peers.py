@@ -9,10 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from toolseg_ros.arrays import Floats, Mask, Rgb, Size
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
-from toolseg_ros.stream.frame import WINDOW
-from toolseg_ros.stream.preprocess import shrink, write_mask
+from toolseg_ros.stream import WINDOW, shrink, write_mask
 
 UNET_SIZE = (320, 256)
 THREADS = 2

@@ -15,13 +15,10 @@ import typer
 from benchmarks.table import HEADING, Row, describe_machine
 from toolseg_ros import Segmenter
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.evaluation.conditions import CLEAN, make_condition
-from toolseg_ros.evaluation.timing import time_calls
-from toolseg_ros.inference.arms.territory import LEVELS
-from toolseg_ros.simulation.misregistration import misregistered
-from toolseg_ros.simulation.rig import ARMS
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.frame import Frame
+from toolseg_ros.evaluation import CLEAN, make_condition, time_calls
+from toolseg_ros.instruments import LEVELS
+from toolseg_ros.simulation import ARMS, Scene, misregistered
+from toolseg_ros.stream import Frame
 
 SEEDS = (101, 102, 103)
 FRAMES, RATE = 120, 15

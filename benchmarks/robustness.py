@@ -10,18 +10,20 @@ import numpy as np
 import typer
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.evaluation.conditions import CLEAN
-from toolseg_ros.evaluation.evaluate import evaluate_recording
-from toolseg_ros.evaluation.metrics import SequenceScorer, Summary, score_frame, summarise
-from toolseg_ros.inference.backend import open_backend
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.evaluation import (
+    CLEAN,
+    SequenceScorer,
+    Summary,
+    evaluate_recording,
+    score_frame,
+    summarise,
+)
+from toolseg_ros.inference import Segmenter, open_backend
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.cpc import CODE_SIZE
-from toolseg_ros.models.file import ModelFile
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.recordings import Recording, open_recording
+from toolseg_ros.simulation import Scene
+from toolseg_ros.stream import Frame, shrink
 
 CONDITIONS = ("smoke", "blood", "darkness", "occlusion")
 SIMULATED_SIZE = (480, 360)

@@ -28,7 +28,7 @@ _JOINTS = {
 
 def camera(node: Node, width: int, height: int, frames: int, overlay: int) -> None:
     """Publish until a second after the first mask, then `frames` more. Print what came of it."""
-    from toolseg_ros.evaluation.timing import sample_pictures
+    from toolseg_ros.evaluation import sample_pictures
 
     shape = {"width": width, "height": height, "encoding": "rgb8", "step": 3 * width}
     pictures = sample_pictures((width, height))

@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks.inputs import untrained_model
 from benchmarks.table import Row
 from toolseg_ros import Segmenter
-from toolseg_ros.evaluation.timing import sample_pictures, time_calls
+from toolseg_ros.evaluation import sample_pictures, time_calls
 from toolseg_ros.training.config_files import load_config
 
 SIZES = ((640, 480), (1280, 720), (1920, 1080), (3840, 2160))

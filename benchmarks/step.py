@@ -7,8 +7,8 @@ from statistics import median
 from benchmarks.peers import sliding_window_step, unet_steps
 from benchmarks.table import Row
 from toolseg_ros import Segmenter
-from toolseg_ros.evaluation.timing import sample_pictures, time_calls
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.evaluation import sample_pictures, time_calls
+from toolseg_ros.models import ModelFile
 
 ROUNDS = 4
 """The contenders take turns, so that a slow spell of the machine falls on all of them."""

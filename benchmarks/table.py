@@ -26,7 +26,7 @@ class Row:
 
 def describe_machine(model: Path | None) -> str:
     """Name the processor, the libraries and the network."""
-    from toolseg_ros.models.file import ModelFile
+    from toolseg_ros.models import ModelFile
 
     named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     network = ModelFile.read(model).spec.architecture

@@ -12,8 +12,8 @@ from numpy.random import Generator
 
 from benchmarks.inputs import recordings
 from benchmarks.table import Row
-from toolseg_ros.models.file import STARTER
-from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.models import STARTER
+from toolseg_ros.recordings import open_recording
 from toolseg_ros.training.batches import ClipBatches
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.config_files import load_config

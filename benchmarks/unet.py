@@ -15,10 +15,10 @@ from torch import Tensor
 from benchmarks import robustness
 from benchmarks.peers import UNET_SIZE
 from toolseg_ros.cache import cache_folder
+from toolseg_ros.models import Architecture
 from toolseg_ros.models.backbone import Backbone
 from toolseg_ros.models.network import BACKBONES
-from toolseg_ros.models.spec import Architecture
-from toolseg_ros.recordings.opening import open_recordings
+from toolseg_ros.recordings import open_recordings
 from toolseg_ros.training.config import Stage
 from toolseg_ros.training.config_files import load_config
 from toolseg_ros.training.job import Job

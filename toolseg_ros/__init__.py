@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from toolseg_ros.errors import ToolsegError
 
 if TYPE_CHECKING:
-    from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.inference import Segmenter
 
 __all__ = ["Segmenter", "ToolsegError"]
 __version__ = "0.3.0"
@@ -14,7 +14,7 @@ __version__ = "0.3.0"
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `toolseg --help` does not wait for NumPy and OpenCV.
     if name == "Segmenter":
-        from toolseg_ros.inference.segmenter import Segmenter
+        from toolseg_ros.inference import Segmenter
 
         return Segmenter
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,8 +9,8 @@ from support.labelled_folders import write_folder
 from toolseg_ros.ablation import simulated
 from toolseg_ros.ablation.plan import Simulation
 from toolseg_ros.cli.main import run
-from toolseg_ros.inference.arms.prior import Prior
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.inference.prior import Prior
+from toolseg_ros.models import ModelFile
 from toolseg_ros.training import loop
 
 ROWS = ("--row", "ucl", "--row", "unet", "--row", "both-cpc", "--row", "both-shuffled")

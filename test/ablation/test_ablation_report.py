@@ -10,8 +10,8 @@ from toolseg_ros.ablation.plan import load_plan
 from toolseg_ros.ablation.report import write_report
 from toolseg_ros.ablation.results import Result
 from toolseg_ros.ablation.study import Run, Study
-from toolseg_ros.evaluation.metrics import FrameScore, summarise
-from toolseg_ros.recordings.recording import ReadOptions
+from toolseg_ros.evaluation import FrameScore, summarise
+from toolseg_ros.recordings import ReadOptions
 
 # Made-up IoUs for each seed, and what occlusion takes from them.
 FIGURES = {

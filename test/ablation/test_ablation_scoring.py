@@ -8,12 +8,10 @@ from toolseg_ros.ablation import simulated
 from toolseg_ros.ablation.plan import Simulation
 from toolseg_ros.ablation.scoring import block_masks
 from toolseg_ros.ablation.shuffled import ShuffledJoints
-from toolseg_ros.evaluation.conditions import make_condition
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
-from toolseg_ros.stream.preprocess import write_mask
+from toolseg_ros.evaluation import make_condition
+from toolseg_ros.recordings import open_recording
+from toolseg_ros.simulation import Scene
+from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, write_mask
 from toolseg_ros.training.frame_cache import CachedRecording
 
 SIMULATION = Simulation(size=(64, 48), training=1, scored=1, frames=6)

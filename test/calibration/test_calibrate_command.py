@@ -6,11 +6,8 @@ import numpy as np
 import pytest
 from support import calibration_rigs as rigs
 
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.kinematics import PSM_CLASSIC
-from toolseg_ros.simulation.bag import write_bag
-from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.robot import PSM_CLASSIC, Calibration, Skeleton
+from toolseg_ros.simulation import Scene, write_bag
 
 COUNT = 24
 GEOMETRY = "1025.88,1025.88,167.92,234.15"

@@ -12,10 +12,8 @@ from toolseg_ros.calibration.placing import calibration_of
 from toolseg_ros.calibration.samples import LAGS, Sample, Samples
 from toolseg_ros.calibration.uncertainty import uncertainties
 from toolseg_ros.calibration.verdict import fault
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.kinematics import ECM_CLASSIC
-from toolseg_ros.robot.lens import Lens
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.robot import ECM_CLASSIC, Camera, Lens
+from toolseg_ros.stream import JointLayout
 
 COUNT = 16
 LENS = Lens(Camera(rigs.SIZE, 150, 150, 76, 62))

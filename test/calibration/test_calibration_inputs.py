@@ -11,11 +11,10 @@ from toolseg_ros.calibration.reading import Selection, read_samples
 from toolseg_ros.calibration.registration import read_registration
 from toolseg_ros.calibration.samples import LAGS
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.segmenter import Segmenter
-from toolseg_ros.recordings.camera_info import CAMERA_INFO, lens_in_file
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.lens import Lens
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.recordings import lens_in_file, open_recording
+from toolseg_ros.robot import Camera, Lens
+from toolseg_ros.stream import CAMERA_INFO
 
 K, D = [900.0, 0, 310, 0, 905, 250, 0, 0, 1], [-0.3, 0.1, 1e-05, 0.0, 0.0]
 P = [850.0, 0, 300, 0, 0, 850, 245, 0, 0, 0, 1, 0]

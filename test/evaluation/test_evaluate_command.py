@@ -12,9 +12,9 @@ from toolseg_ros.evaluation.conditions import make_condition
 from toolseg_ros.evaluation.evaluate import evaluate_recording
 from toolseg_ros.evaluation.metrics import score_frame
 from toolseg_ros.evaluation.worst_frames import WorstFrames
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.simulation.bag import write_bag
-from toolseg_ros.stream.frame import Frame
+from toolseg_ros.recordings import open_recording
+from toolseg_ros.simulation import write_bag
+from toolseg_ros.stream import Frame
 
 EMPTY = np.zeros_like(LABEL)
 

@@ -10,7 +10,7 @@ import pytest
 from support.labelled_folders import stepped_masks, write_folder
 
 from toolseg_ros.evaluation.background import read_ahead, write_behind
-from toolseg_ros.recordings.folder import FolderRecording
+from toolseg_ros.recordings import FolderRecording
 
 
 @pytest.fixture

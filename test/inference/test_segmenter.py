@@ -16,11 +16,10 @@ from toolseg_ros.inference.backend import Input
 from toolseg_ros.inference.onnx_backend import OnnxBackend
 from toolseg_ros.inference.torch_backend import TorchBackend
 from toolseg_ros.inference.workers import Workers
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.preprocess import LOGIT_STEPS, shrink
+from toolseg_ros.simulation import Scene
+from toolseg_ros.stream import LOGIT_STEPS, Frame, shrink
 
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from toolseg_ros.simulation.bag import write_bag
+from toolseg_ros.simulation import write_bag
 
 
 def median_iou(toolseg, recording, folder):

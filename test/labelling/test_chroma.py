@@ -7,13 +7,10 @@ import pytest
 from toolseg_ros.labelling.keying import ScreenFinder
 from toolseg_ros.labelling.pairing import Trajectory, landmarks
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.delay import DelayEstimate, DelayEstimator
-from toolseg_ros.recordings.provenance import Origin
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.simulation.bag import START_NS, write_bag
-from toolseg_ros.simulation.green_screen import GreenScreenScene
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
+from toolseg_ros.labels import Origin
+from toolseg_ros.recordings import DelayEstimate, DelayEstimator, ReadOptions
+from toolseg_ros.simulation import START_NS, GreenScreenScene, Scene, write_bag
+from toolseg_ros.stream import DEFAULT_LAYOUT, JointLayout
 
 SEED, SIZE = 7, (320, 240)
 TIMES = np.arange(0.1, 0.7, 0.1)

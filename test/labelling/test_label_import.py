@@ -10,8 +10,8 @@ from support.bags import save_image
 from support.label_files import assert_labels, box, load, snapshot, write_coco, write_cvat
 
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.provenance import SEGMENT, Origin, encode_mask
-from toolseg_ros.recordings.video_writer import VideoWriter
+from toolseg_ros.labels import SEGMENT, Origin, encode_mask
+from toolseg_ros.recordings import VideoWriter
 
 GREEN, BLACK, RED = (0, 128, 0), (0, 0, 0), (200, 0, 0)
 LABEL_MAP = "\ufeff# label:color_rgb:parts:actions\r\nshaft:0,0,0::\r\nbackground:0,128,0::\r\n"

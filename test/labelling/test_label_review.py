@@ -8,7 +8,7 @@ from support.bags import save_image
 from support.label_files import box, labels_of, load, snapshot
 
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.provenance import Origin
+from toolseg_ros.labels import Origin
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from support.bags import save_image
 from support.label_files import assert_labels, box, labels_of, load, snapshot, write_coco
 
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.provenance import Origin
+from toolseg_ros.labels import Origin
 
 RING = box(0, 0) & ~box(15, 20, 30, 30)
 

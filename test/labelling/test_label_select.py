@@ -12,9 +12,9 @@ from toolseg_ros import Segmenter
 from toolseg_ros.labelling import selection
 from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labelling.variety import Glance, most_useful
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.provenance import Origin
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.labels import Origin
+from toolseg_ros.recordings import open_recording
+from toolseg_ros.stream import DEFAULT_LAYOUT
 
 
 def glance(scene, doubt=0):

@@ -9,9 +9,8 @@ from support.label_files import assert_labels, box, labels_of, load, snapshot
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.opening import open_recording, open_recordings
-from toolseg_ros.recordings.provenance import Origin
-from toolseg_ros.recordings.recording import ReadOptions
+from toolseg_ros.labels import Origin
+from toolseg_ros.recordings import ReadOptions, open_recording, open_recordings
 
 MANIFEST = Path("clip_labels/toolseg-labels.jsonl")
 

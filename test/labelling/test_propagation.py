@@ -9,10 +9,9 @@ import pytest
 
 from toolseg_ros.labelling import sam
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.provenance import Origin
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.labels import Origin
+from toolseg_ros.recordings import ReadOptions, open_recording
+from toolseg_ros.stream import JointLayout
 
 TISSUE = 60
 

@@ -8,7 +8,7 @@ import pytest
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.sam import Sam
-from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.simulation import Scene
 
 transformers = pytest.importorskip("transformers", reason="the `sam` extra is not installed")
 hub = pytest.importorskip("huggingface_hub")

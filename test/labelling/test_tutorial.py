@@ -9,8 +9,8 @@ from support import bags
 from support.label_files import assert_labels, labels_of
 
 from toolseg_ros import Segmenter
-from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.simulation.bag import write_bag
+from toolseg_ros.recordings import BagReader
+from toolseg_ros.simulation import write_bag
 
 ROOT = Path(__file__).parents[2]
 

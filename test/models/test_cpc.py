@@ -3,7 +3,7 @@
 import torch
 
 from toolseg_ros.models.cpc import ImageEncoder, KinematicEncoder, Predictor
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.stream import DEFAULT_LAYOUT
 
 
 def count(module):

@@ -1,7 +1,7 @@
 import pytest
 from support.ros import require_ros
 
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
 
 
 @pytest.fixture(scope="session")

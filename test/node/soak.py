@@ -15,7 +15,7 @@ from support.ros import SEGMENT_NODE, child, wait_until
 from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE
 from toolseg_ros.process import keep_large_buffers
 from toolseg_ros.progress import track
-from toolseg_ros.stream.layout import ECM_JOINTS, PSM_JOINTS
+from toolseg_ros.stream import ECM_JOINTS, PSM_JOINTS
 
 ALLOWED_GROWTH = 0.05
 WARM_UP = 0.1  # Of the frames, and so of the cycles.

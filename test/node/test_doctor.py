@@ -8,8 +8,7 @@ from support.ros import require_ros
 
 from toolseg_ros.node import installation
 from toolseg_ros.node.rig_view import RigView
-from toolseg_ros.recordings.delay import DelayEstimate
-from toolseg_ros.recordings.stream_stats import StreamStats
+from toolseg_ros.recordings import DelayEstimate, StreamStats
 
 LEFT, RIGHT = "/rig/left/image_raw", "/rig/right/image_raw"
 

@@ -12,8 +12,8 @@ from geometry_msgs.msg import PointStamped
 from support.live_rig import MS, active_rig, pixels, raw
 from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
 
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.aligner import Aligner, Alignment
+from toolseg_ros.robot import Calibration
+from toolseg_ros.stream import Aligner, Alignment
 
 TRUTH, JOINTS = clip()[0]
 EYE = painted(TRUTH)

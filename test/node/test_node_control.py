@@ -13,8 +13,8 @@ from lifecycle_msgs.msg import Transition
 from rcl_interfaces.srv import DescribeParameters
 from support.live_rig import joint_state, picture, raw
 
-from toolseg_ros.inference.segmenter import Segmenter
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.stream import JointLayout
 
 
 def first_mask(rig):

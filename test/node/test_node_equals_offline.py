@@ -11,8 +11,8 @@ from rclpy.serialization import deserialize_message
 from support.live_rig import MS, SECOND, raw
 
 from toolseg_ros.node.graph import MESSAGE_TYPES
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.simulation.bag import write_bag
+from toolseg_ros.recordings import open_recording
+from toolseg_ros.simulation import write_bag
 
 
 def offline_masks(toolseg, recording, model, out):

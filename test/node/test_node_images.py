@@ -13,7 +13,7 @@ from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage
 from support.live_rig import MS, SECOND, picture, pixels, raw
 
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
 from toolseg_ros.node import eye_outputs
 
 

@@ -13,7 +13,7 @@ require_ros()
 from sensor_msgs.msg import JointState
 from support.live_rig import BEST_EFFORT, MS, SECOND, joint_state, picture, raw
 
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
 
 PSM = ["yaw", "pitch", "insertion", "roll", "wrist_pitch", "wrist_yaw"]
 SNAKE = [*PSM[:4], "wrist_pitch1", "wrist_yaw1", "wrist_yaw2", "wrist_pitch2"]

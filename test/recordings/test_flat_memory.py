@@ -4,7 +4,7 @@ import pytest
 from support import bags
 
 from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.stream import DEFAULT_LAYOUT
 
 SIZE = (96, 72)
 MASK_BYTES = 96 * 72

@@ -7,9 +7,8 @@ from support.bags import MS, START
 
 from toolseg_ros.recordings.delay import DelayEstimator
 from toolseg_ros.recordings.stream_stats import StreamStats
-from toolseg_ros.simulation.bag import write_bag
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.simulation import Scene, write_bag
+from toolseg_ros.stream import DEFAULT_LAYOUT
 
 
 def line(result, start):

@@ -5,7 +5,7 @@ from support.bags import picture, read_frames, save_image
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import JointLayout
 
 LAYOUT = JointLayout(("PSM1/yaw", "PSM1/jaw"))
 CLEAN = "frame,PSM1/yaw,PSM1/jaw\n000,-0.5,1.25\n001,0.125,\n002,0.001,0\n"

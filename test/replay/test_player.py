@@ -11,9 +11,9 @@ from rosbags.typesys import Stores, get_typestore
 from support.ros import PLAYER, child, isolated_ros, require_ros, ros_node, wait_until
 
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.provenance import Origin
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.simulation.bag import IMAGE_TOPIC, MASK_TOPIC, write_bag
+from toolseg_ros.labels import Origin
+from toolseg_ros.recordings import ReadOptions
+from toolseg_ros.simulation import IMAGE_TOPIC, MASK_TOPIC, write_bag
 
 require_ros()
 

@@ -7,7 +7,7 @@ import pytest
 from support.checkout import built_workspace, run
 from support.ros import isolated_ros, require_ros
 
-from toolseg_ros.simulation.bag import write_bag
+from toolseg_ros.simulation import write_bag
 
 require_ros("ros2launch", "message_filters", "cv_bridge")
 

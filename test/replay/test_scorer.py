@@ -1,7 +1,7 @@
 import numpy as np
 from support.ros import SCORER, child, isolated_ros, require_ros, ros_node, wait_until
 
-from toolseg_ros.evaluation.metrics import score_frame
+from toolseg_ros.evaluation import score_frame
 from toolseg_ros.node.score_line import score_line
 
 

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC
+from toolseg_ros.robot import ECM_CLASSIC, PSM_CLASSIC, Skeleton
 from toolseg_ros.simulation.scene import Scene
 from toolseg_ros.simulation.tool import Tool
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.stream import DEFAULT_LAYOUT
 
 SIZE = (160, 120)
 

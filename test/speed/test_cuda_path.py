@@ -12,7 +12,7 @@ from toolseg_ros import Segmenter
 from toolseg_ros.inference import device_pixels
 from toolseg_ros.inference.folding import fold_batch_norms
 from toolseg_ros.models.streaming import StreamingStep
-from toolseg_ros.stream.preprocess import write_levels
+from toolseg_ros.stream import write_levels
 
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 

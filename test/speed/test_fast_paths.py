@@ -9,11 +9,10 @@ from support.fast_paths import PATHS, load
 
 from toolseg_ros.cli.main import run
 from toolseg_ros.inference.onnx_backend import open_session
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.simulation import Scene
+from toolseg_ros.stream import Frame, shrink
 
 # Past a full window; after a reset; at a new size, which the Segmenter must notice by itself.
 LENGTHS = (12, 3, 3)

@@ -12,9 +12,8 @@ from mcap.writer import Writer as McapWriter
 from rosbags.rosbag1 import Writer as Ros1Writer
 from rosbags.typesys import Stores, get_typestore
 
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT, PSM_JOINTS
+from toolseg_ros.recordings import ReadOptions, open_recording
+from toolseg_ros.stream import DEFAULT_LAYOUT, PSM_JOINTS
 
 CAMERA, LABELS, ARM = "/rig/left/image_raw", "/rig/left/ground_truth", "/PSM1/measured_js"
 IMAGE, JOINT_STATE = "sensor_msgs/msg/Image", "sensor_msgs/msg/JointState"

@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.robot import ECM_CLASSIC, PSM_CLASSIC, Skeleton
+from toolseg_ros.stream import JointLayout
 
 SIZE, INTRINSICS = (160, 120), "150,150,76,62"
 MATRIX = np.array([[150.0, 0, 76], [0, 150, 62], [0, 0, 1]])

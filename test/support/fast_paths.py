@@ -5,7 +5,7 @@ import torch
 
 from toolseg_ros import Segmenter
 from toolseg_ros.inference.torch_backend import TorchBackend
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

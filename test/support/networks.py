@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import torch
 
+from toolseg_ros.models import Architecture, ModelSpec
 from toolseg_ros.models.network import Network
-from toolseg_ros.models.spec import Architecture, ModelSpec
 
 SIZE = (64, 64)
 TINY = {"size": SIZE, "widths": (8, 8, 8, 8), "encoder": "mobilenetv4_conv_small_035"}

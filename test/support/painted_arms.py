@@ -7,9 +7,8 @@ import numpy as np
 
 from toolseg_ros.inference import segmenter
 from toolseg_ros.inference.onnx_backend import OnnxBackend
-from toolseg_ros.models.spec import ModelSpec
-from toolseg_ros.simulation.misregistration import misregistered
-from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.models import ModelSpec
+from toolseg_ros.simulation import Scene, misregistered
 
 SIZE = (288, 216)
 RATE = 15

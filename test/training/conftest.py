@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture(scope="session")
 def bags(tmp_path_factory):
     """Two simulated bags, just long enough for the CPC."""
-    from toolseg_ros.simulation.bag import write_bag  # The CUDA test runs without rosbags.
+    from toolseg_ros.simulation import write_bag  # The CUDA test runs without rosbags.
 
     folder = tmp_path_factory.mktemp("bags")
     for seed in (1, 2):

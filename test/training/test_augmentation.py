@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.stream import DEFAULT_LAYOUT
 from toolseg_ros.training import photometry
 from toolseg_ros.training.clips import Clip, simulated_clip
 from toolseg_ros.training.geometry import add_rim, move_camera, transplant

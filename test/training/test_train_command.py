@@ -9,10 +9,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from toolseg_ros import Segmenter
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.models.file import ModelFile
-from toolseg_ros.recordings.provenance import Origin
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.labels import Origin
+from toolseg_ros.models import ModelFile
+from toolseg_ros.recordings import ReadOptions
+from toolseg_ros.stream import JointLayout
 from toolseg_ros.training import loop, pipeline
 from toolseg_ros.training.config_files import PRESETS, load_config
 

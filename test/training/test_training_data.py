@@ -7,10 +7,9 @@ import torch
 from support.training import write_folder
 
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.provenance import Origin
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.labels import Origin
+from toolseg_ros.recordings import ReadOptions, open_recording
+from toolseg_ros.stream import DEFAULT_LAYOUT
 from toolseg_ros.training.batches import ClipBatches
 from toolseg_ros.training.clips import doubt_colourless, recorded_clip
 from toolseg_ros.training.config import Augmentation, Stage, TrainingConfig

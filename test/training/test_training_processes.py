@@ -10,7 +10,7 @@ import pytest
 import torch
 from support.training import write_config, write_folder
 
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 
 ON_CPU = {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
 RANK_SCRIPT = """

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from toolseg_ros.digests import digest_files
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.evaluation.evaluate import check_labelled
-from toolseg_ros.recordings.opening import open_recordings
-from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.evaluation import check_labelled
+from toolseg_ros.recordings import ReadOptions, Recording, open_recordings
 from toolseg_ros.training.dataset import overlapping
 
 

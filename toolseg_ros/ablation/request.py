@@ -13,10 +13,10 @@ from toolseg_ros.ablation.study import RESULTS, Study
 from toolseg_ros.ablation.time_limit import TimeUp, time_limit
 from toolseg_ros.ablation.workers import work
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import resolve_device
+from toolseg_ros.inference import resolve_device
 from toolseg_ros.outputs import check_free
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.robot.calibration import Calibration
+from toolseg_ros.recordings import ReadOptions
+from toolseg_ros.robot import Calibration
 
 log = logging.getLogger(__name__)
 

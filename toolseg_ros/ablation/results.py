@@ -8,8 +8,7 @@ from pydantic import JsonValue, ValidationError
 
 from toolseg_ros.ablation.plan import Scoring
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.evaluation.conditions import CLEAN
-from toolseg_ros.evaluation.metrics import Summary
+from toolseg_ros.evaluation import CLEAN, Summary
 from toolseg_ros.outputs import staged
 from toolseg_ros.validation import Settings, describe
 

@@ -15,9 +15,9 @@ from toolseg_ros.ablation.shuffled import ShuffledJoints
 from toolseg_ros.ablation.study import Run, Study
 from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.models.file import ModelFile
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.robot.calibration import Calibration
+from toolseg_ros.models import ModelFile
+from toolseg_ros.recordings import Recording
+from toolseg_ros.robot import Calibration
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.job import Job
 from toolseg_ros.training.pipeline import pretrain, train

@@ -8,17 +8,19 @@ import torch
 
 from toolseg_ros.ablation.results import CONDITIONS, Scores
 from toolseg_ros.arrays import Mask
-from toolseg_ros.evaluation.conditions import make_condition
-from toolseg_ros.evaluation.evaluate import evaluate_recording
-from toolseg_ros.evaluation.metrics import FrameScore, score_frame, summarise
-from toolseg_ros.inference.intake import Intake
-from toolseg_ros.inference.segmenter import Segmenter
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.evaluation import (
+    FrameScore,
+    evaluate_recording,
+    make_condition,
+    score_frame,
+    summarise,
+)
+from toolseg_ros.inference import Intake, Segmenter
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.frame import WINDOW, Frame
-from toolseg_ros.stream.preprocess import shrink, write_mask
+from toolseg_ros.recordings import Recording
+from toolseg_ros.robot import Calibration
+from toolseg_ros.stream import WINDOW, Frame, shrink, write_mask
 
 
 def score_causally(

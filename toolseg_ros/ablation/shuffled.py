@@ -4,12 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from toolseg_ros.recordings.labels import TopicLabels
-from toolseg_ros.recordings.mask_folder import MaskFolder
-from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
-from toolseg_ros.recordings.store_place import StorePlace
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.labels import MaskFolder, StorePlace, TopicLabels
+from toolseg_ros.recordings import ReadOptions, Recording, Wanted
+from toolseg_ros.stream import Frame, JointLayout
 
 
 @dataclass(frozen=True)

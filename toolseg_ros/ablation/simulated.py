@@ -9,11 +9,9 @@ from filelock import FileLock
 from toolseg_ros.ablation.plan import Simulation
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.simulation.misregistration import misregistered
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.image_files import encode_png
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.robot import Calibration
+from toolseg_ros.simulation import Scene, misregistered
+from toolseg_ros.stream import DEFAULT_LAYOUT, encode_png
 
 FIRST_TRAINING, FIRST_SCORED = 1000, 2000
 """Scene seeds, clear of each other and of those that the shipped networks were trained on."""

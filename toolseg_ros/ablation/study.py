@@ -14,7 +14,7 @@ from toolseg_ros.ablation.data import Data
 from toolseg_ros.ablation.plan import PAPER, Plan, Row
 from toolseg_ros.ablation.results import Result
 from toolseg_ros.digests import digest_files
-from toolseg_ros.models.file import PRIOR
+from toolseg_ros.models import PRIOR
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.weights import ENCODERS
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.calibration.samples import Samples, delayed
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.instrument import SHAFT_RADIUS
+from toolseg_ros.robot import SHAFT_RADIUS, Calibration
 
 ALL = "all"
 

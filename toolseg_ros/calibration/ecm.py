@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toolseg_ros.calibration.samples import Samples
-from toolseg_ros.robot.calibration import PARKED_WITHIN
-from toolseg_ros.robot.calibration_file import Ecm
+from toolseg_ros.robot import PARKED_WITHIN, Ecm
 
 _MOSTLY = 0.9
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles, Floats, Mask
 from toolseg_ros.calibration.samples import Samples, within
-from toolseg_ros.robot.camera import NEAR, Camera
-from toolseg_ros.robot.kinematics import unit_vector
+from toolseg_ros.robot import NEAR, Camera, unit_vector
 
 _LONGEST_SIDE = 400
 _DEEPEST = 200  # pixels: the distance in a frame that has no outline

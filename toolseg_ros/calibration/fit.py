@@ -16,8 +16,7 @@ from toolseg_ros.calibration.search import place_arms
 from toolseg_ros.calibration.uncertainty import Uncertainty, uncertainties
 from toolseg_ros.calibration.verdict import FIT_ADVICE, SWEEP_ADVICE, fault
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.kinematics import Pose
+from toolseg_ros.robot import Calibration, Pose
 
 FEWEST_FITTED, FEWEST_HELD_OUT = 6, 3
 

@@ -25,9 +25,7 @@ from toolseg_ros.calibration.motion import (
 )
 from toolseg_ros.calibration.sightings import Sighting
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot.camera import NEAR
-from toolseg_ros.robot.instrument import SHAFT_RADIUS, WRIST_RADIUS
-from toolseg_ros.robot.kinematics import Pose, inverse, unit_vector
+from toolseg_ros.robot import NEAR, SHAFT_RADIUS, WRIST_RADIUS, Pose, inverse, unit_vector
 
 _KEPT = 8
 _TILTS = np.radians([-5, 25, 50])

@@ -7,11 +7,8 @@ from pathlib import Path
 
 from toolseg_ros.arrays import Size
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.recordings.camera_info import is_rectified, lens_in_bag, lens_in_file
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.lens import Lens
+from toolseg_ros.recordings import BagRecording, Recording, is_rectified, lens_in_bag, lens_in_file
+from toolseg_ros.robot import Camera, Lens
 
 
 def choose_lens(

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask, Rgb, Size
-from toolseg_ros.stream.bars import BLACK
+from toolseg_ros.stream import BLACK
 
 
 class LitArea:

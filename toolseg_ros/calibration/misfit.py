@@ -7,8 +7,7 @@ import numpy as np
 from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.motion import GRIP, JAW_ENDS, REAR, REAR_DISTANCE, WRIST
-from toolseg_ros.robot.camera import NEAR
-from toolseg_ros.robot.instrument import JAW_RADIUS, SHAFT_RADIUS, WRIST_RADIUS
+from toolseg_ros.robot import JAW_RADIUS, NEAR, SHAFT_RADIUS, WRIST_RADIUS
 
 _STARTS = np.array([WRIST, WRIST, GRIP, GRIP])
 _ENDS = np.array([REAR, GRIP, *JAW_ENDS])

@@ -9,8 +9,7 @@ from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.samples import Samples, delayed
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot.instrument import JAW_LENGTH
-from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC, Pose, inverse
+from toolseg_ros.robot import ECM_CLASSIC, JAW_LENGTH, PSM_CLASSIC, Pose, inverse
 
 REAR, WRIST, GRIP, JAW_ENDS = 0, 1, 2, [3, 4]
 """An instrument's landmarks: a point far up the shaft, the wrist's two hinges, each jaw's end."""

@@ -10,10 +10,7 @@ from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.motion import Motion
 from toolseg_ros.calibration.samples import delayed
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.calibration_file import Ecm, PlacedArm, as_rows
-from toolseg_ros.robot.instrument import JAW_LENGTH, SHAFT_RADIUS
-from toolseg_ros.robot.lens import Lens
+from toolseg_ros.robot import JAW_LENGTH, SHAFT_RADIUS, Calibration, Ecm, Lens, PlacedArm, as_rows
 
 _MOST_SWELL = 0.0005  # metres: more is the masks' fault, and not the instrument's size
 

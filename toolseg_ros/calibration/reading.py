@@ -13,16 +13,11 @@ from toolseg_ros.arrays import Doubles, Mask, Size
 from toolseg_ros.calibration.lit_area import LitArea
 from toolseg_ros.calibration.samples import LAGS, NOMINAL_RATE, Sample, Samples, within
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.recordings.mask_only import has_only_masks, mask_frames
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.robot.lens import Lens
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.preprocess import shrink
-from toolseg_ros.stream.stamps import SECOND
+from toolseg_ros.recordings import BagRecording, Recording, has_only_masks, mask_frames
+from toolseg_ros.robot import Lens
+from toolseg_ros.stream import SECOND, Frame, JointLayout, shrink
 
 MOST_READ = 3600
 """The frames with a mask and joints after which reading stops, unless an end is given."""

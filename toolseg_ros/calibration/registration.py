@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot.calibration_file import Rows
-from toolseg_ros.robot.kinematics import Pose
+from toolseg_ros.robot import Pose, Rows
 from toolseg_ros.validation import read_small
 
 # The `-dVRK.json` file is a fragment to paste, and a system file has comments: neither is JSON.

@@ -9,11 +9,9 @@ from toolseg_ros.arrays import Size
 from toolseg_ros.calibration.fit import FEWEST_FITTED, FEWEST_HELD_OUT, Fit, fit_calibration
 from toolseg_ros.calibration.reading import Selection, read_samples
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.segmenter import Segmenter
-from toolseg_ros.recordings.mask_only import has_only_masks
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.robot.kinematics import Pose
-from toolseg_ros.robot.lens import Lens
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.recordings import Recording, has_only_masks
+from toolseg_ros.robot import Lens, Pose
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles, Mask, Size
-from toolseg_ros.robot.lens import Lens
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.robot import Lens
+from toolseg_ros.stream import JointLayout
 
 LAGS = np.linspace(0, 0.4, 21)
 """The seconds before a picture's stamp at which its joints are kept."""

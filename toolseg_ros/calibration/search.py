@@ -14,7 +14,7 @@ from toolseg_ros.calibration.placing import unexplained
 from toolseg_ros.calibration.refine import Guess, Problem
 from toolseg_ros.calibration.sightings import sightings
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot.kinematics import Pose, unit_vector
+from toolseg_ros.robot import Pose, unit_vector
 
 _FRAMES, _OUTLINE_POINTS = 24, 48
 _FINALISTS = 3

@@ -8,8 +8,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration.evidence import Evidence
-from toolseg_ros.robot.instrument import SHAFT_RADIUS
-from toolseg_ros.robot.kinematics import unit_vector
+from toolseg_ros.robot import SHAFT_RADIUS, unit_vector
 
 _EDGES_A_FRAME = 5
 # In a shaft's usual radii:

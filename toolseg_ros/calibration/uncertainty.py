@@ -15,7 +15,7 @@ from toolseg_ros.calibration.motion import REAR, REAR_DISTANCE, WRIST, Motion
 from toolseg_ros.calibration.placing import unexplained
 from toolseg_ros.calibration.samples import LAGS
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot.kinematics import PSM_CLASSIC, unit_vector
+from toolseg_ros.robot import PSM_CLASSIC, unit_vector
 
 BEYOND = 0.025
 """Metres from the middle of an arm's work at which its error is foretold."""

@@ -7,8 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration.samples import LAGS
-from toolseg_ros.robot.instrument import JAW_LENGTH
-from toolseg_ros.robot.kinematics import Pose
+from toolseg_ros.robot import JAW_LENGTH, Pose
 
 Unknowns: TypeAlias = Doubles
 """`COMMON` numbers and then `OWN` for each arm. Leading axes hold alternatives."""

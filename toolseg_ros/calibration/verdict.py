@@ -5,7 +5,7 @@ import numpy as np
 from toolseg_ros.calibration.agreement import Agreement
 from toolseg_ros.calibration.motion import Motion
 from toolseg_ros.calibration.uncertainty import Uncertainty
-from toolseg_ros.stream.layout import ECM_JOINTS
+from toolseg_ros.stream import ECM_JOINTS
 
 LEAST_IOU, LEAST_LOW_IOU = 60, 40
 MOST_UNCERTAINTY, MOST_OF_BASE = 0.003, 0.0015

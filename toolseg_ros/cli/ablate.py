@@ -48,7 +48,7 @@ def ablate(
     training, scored = _matches(train or []), _matches(score or [])
 
     from toolseg_ros.ablation.plan import load_plan
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions
 
     plan = load_plan(config)
     delay = options.delay_of(calibration, video_delay)

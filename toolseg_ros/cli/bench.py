@@ -24,9 +24,9 @@ def bench(
     import cv2
     import numpy as np
 
-    from toolseg_ros.evaluation.timing import sample_pictures, time_calls
-    from toolseg_ros.inference.segmenter import Segmenter
-    from toolseg_ros.stream.images import check_size
+    from toolseg_ros.evaluation import sample_pictures, time_calls
+    from toolseg_ros.inference import Segmenter
+    from toolseg_ros.stream import check_size
 
     sizes = [options.parse_size(text) for text in size or _USUAL_SIZES]
     for width, height in sizes:

@@ -56,8 +56,7 @@ def calibrate(
     from toolseg_ros.calibration.report import describe_fit
     from toolseg_ros.calibration.run import calibrate_recording, check_joints, choose_segmenter
     from toolseg_ros.outputs import staged_file
-    from toolseg_ros.recordings.opening import open_recording
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions, open_recording
 
     if model and labels:
         raise ToolsegError("masks come from --labels or from --model, not both")

@@ -41,14 +41,13 @@ def evaluate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model against the labels of recordings."""
-    from toolseg_ros.evaluation.evaluate import check_labelled, evaluate_recording
+    from toolseg_ros.evaluation import check_labelled, evaluate_recording
     from toolseg_ros.evaluation.report import WORST_FRAMES, render_report
     from toolseg_ros.evaluation.results import Evaluation
     from toolseg_ros.evaluation.table import print_table
-    from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.inference import Segmenter
     from toolseg_ros.outputs import staged_file
-    from toolseg_ros.recordings.opening import open_recordings
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions, open_recordings
 
     video_delay = options.delay_of(calibration, video_delay)
     read_options = ReadOptions(

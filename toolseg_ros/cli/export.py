@@ -15,7 +15,7 @@ def export(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a model as ONNX, with its state as inputs and outputs."""
-    from toolseg_ros.models.file import ModelFile
+    from toolseg_ros.models import ModelFile
     from toolseg_ros.outputs import staged
 
     if out.suffix.lower() != ".onnx" or out.is_dir():

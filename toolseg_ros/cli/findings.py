@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 
-from toolseg_ros.recordings.report import stream_table
-from toolseg_ros.recordings.stream_stats import StreamStats
+from toolseg_ros.recordings import StreamStats, stream_table
 
 
 def print_findings(findings: Mapping[str, Sequence[str]]) -> None:

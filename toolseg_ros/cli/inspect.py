@@ -11,10 +11,7 @@ def inspect(
 ) -> None:
     """Show what a recording holds, and estimate its video delay."""
     from toolseg_ros.cli.findings import print_findings, print_streams
-    from toolseg_ros.recordings.inspection import inspect_recording
-    from toolseg_ros.recordings.opening import open_recording
-    from toolseg_ros.recordings.recording import ReadOptions
-    from toolseg_ros.recordings.survey import Survey
+    from toolseg_ros.recordings import ReadOptions, Survey, inspect_recording, open_recording
 
     survey = Survey()
     options = ReadOptions(image, labels, side_by_side=side_by_side)

@@ -40,8 +40,7 @@ def chroma(
     from toolseg_ros.labelling.chroma import label_by_chroma
     from toolseg_ros.labelling.chroma_runs import look_over
     from toolseg_ros.labelling.store import LabelStore
-    from toolseg_ros.recordings.opening import open_recording
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions, open_recording
 
     reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)
     store = LabelStore(tissue, replace(reading, labels=labels, read_labels=True))

@@ -23,7 +23,7 @@ def export(
     from toolseg_ros.labelling.exporting import export_labels
     from toolseg_ros.labelling.view import LabelView
     from toolseg_ros.outputs import staged
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions
 
     reading = ReadOptions(image_topic, labels, side_by_side=side_by_side)
     store = LabelView(recording, reading)

@@ -39,8 +39,8 @@ def import_(
     from toolseg_ros.labelling.import_rules import ImportRules
     from toolseg_ros.labelling.importing import import_labels
     from toolseg_ros.labelling.store import LabelStore
-    from toolseg_ros.recordings.provenance import Origin
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.labels import Origin
+    from toolseg_ros.recordings import ReadOptions
 
     if checked and made_by != "person":
         raise ToolsegError(f"--checked makes the masks a person's: leave out --made-by {made_by}")

@@ -51,7 +51,7 @@ def propagate(
     from toolseg_ros.labelling.sam import Sam
     from toolseg_ros.labelling.store import LabelStore
     from toolseg_ros.labelling.work import Work
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions
 
     if size % 32:
         raise ToolsegError(f"--size must be a multiple of 32, such as 384, 512 or 1024, not {size}")

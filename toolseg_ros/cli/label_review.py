@@ -47,7 +47,7 @@ def review(
     from toolseg_ros.labelling.store import LabelStore
     from toolseg_ros.labelling.view import LabelView
     from toolseg_ros.outputs import staged_file
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions
 
     listed = reject_file.read_text("utf-8-sig", "replace").splitlines() if reject_file else []
     typed: dict[Verdict, list[str]] = {

@@ -23,12 +23,12 @@ def select(
     side_by_side: options.SideBySide = None,
 ) -> None:
     """Pick the frames most worth labelling, and draft their masks."""
-    from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.inference import Segmenter
     from toolseg_ros.labelling.formats.choice import write_export
     from toolseg_ros.labelling.selection import select_frames
     from toolseg_ros.labelling.store import LabelStore
     from toolseg_ros.outputs import staged
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions
 
     store = LabelStore(recording, ReadOptions(image_topic, labels, video_delay, side_by_side))
     store.check_apart(out)

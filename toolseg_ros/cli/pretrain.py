@@ -26,8 +26,7 @@ def pretrain(
     """Pre-train the CPC encoders alone. That needs no labels."""
     started = time.monotonic()
     options.check_positive("--minutes", minutes)
-    from toolseg_ros.recordings.opening import open_recordings
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions, open_recordings
     from toolseg_ros.training.config_files import load_config
 
     recipe = load_config(config or "live", seed=seed)

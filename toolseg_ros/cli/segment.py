@@ -28,10 +28,9 @@ def segment(
     """Write a mask for every frame. A calibration adds the arms and their tips."""
     from toolseg_ros.evaluation.arm_files import staged_arm_files
     from toolseg_ros.evaluation.mask_files import write_masks
-    from toolseg_ros.inference.segmenter import Segmenter
+    from toolseg_ros.inference import Segmenter
     from toolseg_ros.outputs import staged, staged_file
-    from toolseg_ros.recordings.opening import open_recording
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions, open_recording
 
     video_delay = options.delay_of(calibration, video_delay)
     reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)

@@ -22,7 +22,7 @@ def simulate(
     ] = False,
 ) -> None:
     """Write a simulated dVRK bag, with joints and exact masks."""
-    from toolseg_ros.simulation.bag import write_bag
+    from toolseg_ros.simulation import write_bag
 
     write_bag(out, frames, seed, parse_size(size), video_delay or 0.0, varied, green_screen)
     print(f"Wrote {frames} simulated frames to {out}")

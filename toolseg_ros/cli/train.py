@@ -36,8 +36,7 @@ def train(
     """Train a model: CPC pre-training, then fine-tuning. Repeat the command to resume it."""
     started = time.monotonic()
     options.check_positive("--minutes", minutes)
-    from toolseg_ros.recordings.opening import open_recordings
-    from toolseg_ros.recordings.recording import ReadOptions
+    from toolseg_ros.recordings import ReadOptions, open_recordings
     from toolseg_ros.training.config_files import load_config
 
     preset = "finetune" if base else "live"

@@ -1,1 +1,28 @@
 """Scores against labels, and reports of them."""
+
+from toolseg_ros.evaluation.background import read_ahead
+from toolseg_ros.evaluation.conditions import CLEAN, make_condition
+from toolseg_ros.evaluation.evaluate import check_labelled, evaluate_recording
+from toolseg_ros.evaluation.metrics import (
+    FrameScore,
+    SequenceScorer,
+    Summary,
+    score_frame,
+    summarise,
+)
+from toolseg_ros.evaluation.timing import sample_pictures, time_calls
+
+__all__ = [
+    "CLEAN",
+    "FrameScore",
+    "SequenceScorer",
+    "Summary",
+    "check_labelled",
+    "evaluate_recording",
+    "make_condition",
+    "read_ahead",
+    "sample_pictures",
+    "score_frame",
+    "summarise",
+    "time_calls",
+]

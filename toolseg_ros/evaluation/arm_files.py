@@ -11,10 +11,10 @@ from typing import TextIO
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation.evaluate import why_unusable
-from toolseg_ros.inference.arms.report import Arms
+from toolseg_ros.instruments import Arms
 from toolseg_ros.outputs import staged
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.robot.calibration import Calibration
+from toolseg_ros.recordings import Recording
+from toolseg_ros.robot import Calibration
 
 logger = logging.getLogger(__name__)
 

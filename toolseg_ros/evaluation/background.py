@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream import Frame
 
 _DEPTH = 4  # Frames that may wait, on either side of the network.
 

@@ -6,10 +6,8 @@ import numpy as np
 
 from toolseg_ros.arrays import Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.simulation.corruptions import CORRUPTIONS
-from toolseg_ros.simulation.occlusion import Occluder
-from toolseg_ros.stream.frame import WINDOW, Frame
-from toolseg_ros.stream.masks import at_size_of
+from toolseg_ros.simulation import CORRUPTIONS, Occluder
+from toolseg_ros.stream import WINDOW, Frame, at_size_of
 
 CLEAN = "clean"
 

@@ -13,11 +13,11 @@ from toolseg_ros.evaluation.conditions import CLEAN, make_condition
 from toolseg_ros.evaluation.metrics import SequenceScorer
 from toolseg_ros.evaluation.results import RecordingResult, ScoredFrame
 from toolseg_ros.evaluation.worst_frames import WorstFrames
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.frame import WINDOW, Frame
+from toolseg_ros.recordings import Recording
+from toolseg_ros.robot import Calibration
+from toolseg_ros.stream import WINDOW, Frame
 
 logger = logging.getLogger(__name__)
 

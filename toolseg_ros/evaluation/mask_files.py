@@ -9,15 +9,12 @@ from pathlib import Path
 from toolseg_ros.arrays import Mask
 from toolseg_ros.evaluation.arm_files import ArmFiles
 from toolseg_ros.evaluation.background import read_ahead, write_behind
-from toolseg_ros.inference.arms.report import Arms
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.instruments import Arms
+from toolseg_ros.labels import SEGMENT, Origin, encode_mask
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.provenance import SEGMENT, Origin, encode_mask
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.recordings.video_writer import VideoWriter
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.image_files import encode_png
-from toolseg_ros.stream.overlay import draw_overlay
+from toolseg_ros.recordings import Recording, VideoWriter
+from toolseg_ros.stream import Frame, draw_overlay, encode_png
 
 logger = logging.getLogger(__name__)
 

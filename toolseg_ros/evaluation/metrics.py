@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.stream.masks import at_size_of
+from toolseg_ros.stream import at_size_of
 
 BOUNDARY_TOLERANCE = 0.008
 """How near two outlines must be to match, as a fraction of the label's diagonal."""

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Rgb, Size
-from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.simulation import Scene
 
 _PICTURES = 12  # More than a processor's cache holds at 1080p, as with a camera.
 _WARM_UPS = 3

@@ -7,10 +7,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.evaluation.metrics import FrameScore
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.image_files import encode_jpeg
-from toolseg_ros.stream.masks import at_size_of
-from toolseg_ros.stream.preprocess import thumbnail
+from toolseg_ros.stream import Frame, at_size_of, encode_jpeg, thumbnail
 
 COLOURS = {"found": (0, 255, 170), "missed": (40, 110, 255), "wrongly marked": (255, 220, 0)}
 

@@ -8,14 +8,8 @@ from typing import NamedTuple, Protocol
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.workers import Workers
-from toolseg_ros.models.file import ModelFile
-
-
-class Canvas(NamedTuple):
-    """A frame's height and width, and the part of it that lies inside its black bars."""
-
-    shape: tuple[int, ...]
-    picture: tuple[slice, slice]
+from toolseg_ros.models import ModelFile
+from toolseg_ros.stream import Canvas
 
 
 class Input(NamedTuple):

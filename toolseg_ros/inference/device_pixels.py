@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.stream.preprocess import LOGIT_STEPS, needs_tripling
+from toolseg_ros.stream import LOGIT_STEPS, needs_tripling
 
 PINNED_IMAGES = 16
 _lent: set[int] = set()  # No lock guards it, as the collector may run a finalizer anywhere.

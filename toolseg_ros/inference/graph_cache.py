@@ -7,7 +7,7 @@ from pathlib import Path
 
 from toolseg_ros import models
 from toolseg_ros.cache import cache_folder
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.outputs import staged
 
 _PARTS = ("per_frame", "predict")

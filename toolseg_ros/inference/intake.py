@@ -7,12 +7,9 @@ from numpy.typing import ArrayLike
 
 from toolseg_ros.arrays import Joints, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import Canvas, Input
-from toolseg_ros.models.spec import ModelSpec
-from toolseg_ros.stream.borders import PictureFinder
-from toolseg_ros.stream.images import check_size
-from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.inference.backend import Input
+from toolseg_ros.models import ModelSpec
+from toolseg_ros.stream import Canvas, JointLayout, PictureFinder, check_size, shrink
 
 
 class Taken(NamedTuple):

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
-from toolseg_ros.inference.backend import Canvas, Input
+from toolseg_ros.inference.backend import Input
 from toolseg_ros.inference.graph_cache import cached_graphs
 from toolseg_ros.inference.workers import Workers
-from toolseg_ros.models.file import ModelFile
-from toolseg_ros.stream.preprocess import write_levels, write_mask
+from toolseg_ros.models import ModelFile
+from toolseg_ros.stream import Canvas, write_levels, write_mask
 
 # Its official builds report usage to their maker unless this is set before the import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

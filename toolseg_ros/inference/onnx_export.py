@@ -8,7 +8,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.models.streaming import StreamingStep
 

@@ -9,16 +9,14 @@ from numpy.typing import ArrayLike
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.arms.prior import Prior
-from toolseg_ros.inference.arms.report import Arms
-from toolseg_ros.inference.backend import Backend, Canvas, Input, open_backend
+from toolseg_ros.inference.backend import Backend, Input, open_backend
 from toolseg_ros.inference.intake import Intake, Taken
+from toolseg_ros.inference.prior import Prior
 from toolseg_ros.inference.workers import Workers
-from toolseg_ros.models.file import ModelFile
-from toolseg_ros.models.spec import ModelSpec
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.preprocess import to_probability
+from toolseg_ros.instruments import Arms
+from toolseg_ros.models import ModelFile, ModelSpec
+from toolseg_ros.robot import Calibration
+from toolseg_ros.stream import Canvas, Frame, to_probability
 
 
 class Segmenter:

@@ -10,13 +10,14 @@ from torch import Tensor, nn
 
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
 from toolseg_ros.inference import device_pixels
-from toolseg_ros.inference.backend import Canvas, Input
+from toolseg_ros.inference.backend import Input
 from toolseg_ros.inference.cuda_graph import captured
 from toolseg_ros.inference.folding import fold_batch_norms
 from toolseg_ros.inference.workers import Workers
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.models.streaming import BatchedStream, StreamingStep
+from toolseg_ros.stream import Canvas
 
 BATCH_SIZE = 16
 

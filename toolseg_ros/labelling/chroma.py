@@ -12,9 +12,9 @@ from toolseg_ros.labelling.green_run import GreenRun
 from toolseg_ros.labelling.outline_fit import outline_fits
 from toolseg_ros.labelling.pairing import Match, landmarks
 from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.labels import Origin
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.provenance import Origin
-from toolseg_ros.stream.frame import Frame
+from toolseg_ros.stream import Frame
 
 METHOD = "chroma"
 

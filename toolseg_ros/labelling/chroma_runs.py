@@ -12,10 +12,8 @@ from toolseg_ros.arrays import Joints
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.keying import Screen, ScreenFinder
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.recordings import Recording, Survey, open_recording
+from toolseg_ros.stream import JointLayout
 from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)

@@ -11,11 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.formats.exchange import Outgoing
-from toolseg_ros.recordings.provenance import Label
-from toolseg_ros.stream.image_files import encode_jpeg
-from toolseg_ros.stream.masks import at_size_of
-from toolseg_ros.stream.overlay import draw_overlay
-from toolseg_ros.stream.preprocess import thumbnail
+from toolseg_ros.labels import Label
+from toolseg_ros.stream import at_size_of, draw_overlay, encode_jpeg, thumbnail
 from toolseg_ros.templating import templates
 
 SUFFIXES = (".html", ".png", ".jpg")

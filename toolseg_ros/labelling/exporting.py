@@ -9,10 +9,9 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.formats.choice import write_export
 from toolseg_ros.labelling.formats.exchange import Outgoing
 from toolseg_ros.labelling.view import LabelView
+from toolseg_ros.labels import Label, frame_key
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.listing import frame_key
-from toolseg_ros.recordings.provenance import Label
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import JointLayout
 
 
 def export_labels(store: LabelView, out: Path, format_name: str, model_labels: bool) -> list[Label]:

@@ -9,11 +9,9 @@ from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.clicks import Click
 from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.labels import frame_key, pixel_digest
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.listing import frame_key
-from toolseg_ros.recordings.provenance import pixel_digest
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import Frame, JointLayout
 
 METHOD = "sam2"
 

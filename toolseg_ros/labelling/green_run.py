@@ -11,8 +11,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.chroma_runs import Runs
 from toolseg_ros.labelling.pairing import Match, Trajectory, landmarks
 from toolseg_ros.progress import track
-from toolseg_ros.stream.image_files import encode_png
-from toolseg_ros.stream.preprocess import write_mask
+from toolseg_ros.stream import encode_png, write_mask
 
 _FAR = 100  # Pixels from an outline. A mask that has none is no further than this.
 

@@ -9,7 +9,7 @@ from toolseg_ros.labelling.formats.exchange import Annotation
 from toolseg_ros.labelling.targets import Target
 from toolseg_ros.labelling.untouched import is_untouched
 from toolseg_ros.labelling.view import LabelView
-from toolseg_ros.recordings.provenance import Label, Origin, pixel_digest
+from toolseg_ros.labels import Label, Origin, pixel_digest
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from toolseg_ros.labelling.formats.exchange import Annotation, Delivery, Incomin
 from toolseg_ros.labelling.import_rules import ImportRules, Outcome, judge
 from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labelling.targets import Target, find_targets
+from toolseg_ros.labels import Label
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.provenance import Label
 from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Floats, Mask, Rgb, Size
-from toolseg_ros.stream.bars import BLACK
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.stream import BLACK, shrink
 
 _MOST_ROWS = 576  # Outlines are enlarged smoothly from this, and 1080p keys four times faster.
 _LEAST_SCREEN = 0.35  # Of the lit part of a picture.

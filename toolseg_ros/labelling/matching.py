@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from natsort import natsorted, ns
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import IMAGE_SUFFIXES, frame_key
+from toolseg_ros.labels import IMAGE_SUFFIXES, frame_key
 from toolseg_ros.wording import some
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.stream import shrink
 
 _ROWS = 240
 _SHIFTS = np.mgrid[-12:13, -12:13].reshape(2, -1, 1)  # Pixels, at that size.

@@ -6,9 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from toolseg_ros.arrays import Doubles, Joints
-from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC, transform
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.robot import ECM_CLASSIC, PSM_CLASSIC, Skeleton, transform
+from toolseg_ros.stream import JointLayout
 
 _IN_VIEW = np.array([(x, y, 0.08) for x in (-0.03, 0.03) for y in (-0.02, 0.02)])
 """Metres in the camera frame: about where instruments work."""

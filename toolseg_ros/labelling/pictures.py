@@ -7,11 +7,8 @@ import numpy as np
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.stream.borders import Box, PictureFinder
-from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.masks import at_size_of
-from toolseg_ros.stream.preprocess import write_mask
+from toolseg_ros.recordings import Recording
+from toolseg_ros.stream import Box, JointLayout, PictureFinder, at_size_of, write_mask
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from toolseg_ros.labelling.gaps import METHOD, Gap, Seed, Step
 from toolseg_ros.labelling.pictures import Pictures, Placement
 from toolseg_ros.labelling.tracker import Features, Pass, Tracker
 from toolseg_ros.labelling.work import Work
+from toolseg_ros.labels import Origin
 from toolseg_ros.progress import progress_bar
-from toolseg_ros.recordings.provenance import Origin
 
 _SURE = 8.0  # The logit past which one pass gains nothing more over the other.
 

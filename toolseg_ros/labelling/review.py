@@ -10,8 +10,8 @@ from natsort import natsorted, ns
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.matching import pick_frames
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.provenance import Label, Origin
-from toolseg_ros.stream.images import decode_mask_file
+from toolseg_ros.labels import Label, Origin
+from toolseg_ros.stream import decode_mask_file
 from toolseg_ros.wording import some
 
 Verdict: TypeAlias = Literal["Rejected", "Restored", "Accepted"]

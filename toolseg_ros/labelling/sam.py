@@ -10,9 +10,9 @@ from safetensors import SafetensorError
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import resolve_device
+from toolseg_ros.inference import resolve_device
 from toolseg_ros.labelling.tracker import Pass, Point
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.stream import shrink
 from toolseg_ros.wording import one_line
 
 _MEAN, _SPREAD = 255 * np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)

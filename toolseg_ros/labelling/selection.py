@@ -5,15 +5,14 @@ from itertools import count as count_up
 from typing import NamedTuple
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.evaluation.background import read_ahead
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.evaluation import read_ahead
+from toolseg_ros.inference import Segmenter
 from toolseg_ros.labelling.formats.exchange import Outgoing
 from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labelling.variety import Glance, most_useful
+from toolseg_ros.labels import Label, Origin, encode_mask, frame_key
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.listing import frame_key
-from toolseg_ros.recordings.provenance import Label, Origin, encode_mask
-from toolseg_ros.stream.images import decode_mask_file
+from toolseg_ros.stream import decode_mask_file
 
 CANDIDATES = 600
 """However long the recording, the model sees this many frames, or three for each one wanted."""

@@ -11,12 +11,18 @@ from toolseg_ros.arrays import Mask
 from toolseg_ros.digests import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.view import LabelView
+from toolseg_ros.labels import (
+    Entry,
+    Label,
+    Origin,
+    encode_mask,
+    entries,
+    frame_key,
+    is_store,
+    pixel_digest,
+)
 from toolseg_ros.outputs import staged
-from toolseg_ros.recordings.listing import entries, frame_key
-from toolseg_ros.recordings.manifest import Entry
-from toolseg_ros.recordings.provenance import Label, Origin, encode_mask, pixel_digest
-from toolseg_ros.recordings.store_place import is_store
-from toolseg_ros.stream.images import decode_mask_file
+from toolseg_ros.stream import decode_mask_file
 
 
 class LabelStore(LabelView):

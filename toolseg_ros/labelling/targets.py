@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from toolseg_ros.labelling.matching import spellings
 from toolseg_ros.labelling.view import LabelView
+from toolseg_ros.labels import frame_key, pixel_digest
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.listing import frame_key
-from toolseg_ros.recordings.provenance import pixel_digest
-from toolseg_ros.recordings.video import VideoRecording
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.recordings import VideoRecording
+from toolseg_ros.stream import JointLayout
 
 
 class Target(NamedTuple):

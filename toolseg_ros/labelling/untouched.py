@@ -5,7 +5,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.labelling.view import LabelView
-from toolseg_ros.stream.masks import at_size_of
+from toolseg_ros.stream import at_size_of
 
 _WITHIN_TWO_PIXELS = np.ones((5, 5), np.uint8)
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.stream import shrink
 
 _WORKING_SIZE, _GLANCE_SIZE = (192, 144), (16, 12)
 _BLANK_SPREAD = 3  # Grey levels: a covered lens, or a camera that is starting.

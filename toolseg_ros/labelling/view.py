@@ -7,19 +7,17 @@ from pathlib import Path
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.labels import prevailing
-from toolseg_ros.recordings.listing import frame_key, images_by_frame
-from toolseg_ros.recordings.manifest import Manifest
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.provenance import (
+from toolseg_ros.labels import (
     Label,
+    Manifest,
     Origin,
+    frame_key,
+    images_by_frame,
     pixel_digest,
+    prevailing,
 )
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.images import decode_mask_file
-from toolseg_ros.stream.masks import at_size_of
+from toolseg_ros.recordings import ReadOptions, open_recording
+from toolseg_ros.stream import Frame, at_size_of, decode_mask_file
 
 _DEFAULTS = ReadOptions()
 _DRAFTS = "drafts"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from toolseg_ros.digests import digest_value
 from toolseg_ros.labelling.gaps import Gap, Plan, Seed, Step
 from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.recordings.provenance import Origin
+from toolseg_ros.labels import Origin
 
 BLOCK = 32
 """Frames whose features are held at once."""

@@ -5,8 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from toolseg_ros.models.layers import conv_block
-from toolseg_ros.stream.frame import WINDOW
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import WINDOW, JointLayout
 
 CODE_SIZE = 80
 TERMS = 3

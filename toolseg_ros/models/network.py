@@ -15,7 +15,7 @@ from toolseg_ros.models.live import LiveUNet
 from toolseg_ros.models.spec import Architecture, ModelSpec
 from toolseg_ros.models.ternaus import TernausNet
 from toolseg_ros.models.unet3d import UNet3d
-from toolseg_ros.stream.frame import WINDOW
+from toolseg_ros.stream import WINDOW
 
 BACKBONES: dict[str, Callable[[Architecture], Backbone]] = {
     "live": LiveUNet,

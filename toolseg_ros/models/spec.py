@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, model_validator
 
-from toolseg_ros.stream.frame import WINDOW
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
+from toolseg_ros.stream import DEFAULT_LAYOUT, WINDOW, JointLayout
 from toolseg_ros.validation import Settings
 
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=32)]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from toolseg_ros.models.network import Network
-from toolseg_ros.stream.frame import WINDOW
+from toolseg_ros.stream import WINDOW
 
 
 class StreamingStep(nn.Module):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from toolseg_ros.models.backbone import Backbone
 from toolseg_ros.models.layers import last_frames
 from toolseg_ros.models.spec import Architecture
-from toolseg_ros.stream.frame import WINDOW
+from toolseg_ros.stream import WINDOW
 
 SPATIAL = (1, 2, 2)
 """Ten frames do not halve well, so pooling and upsampling leave time alone."""

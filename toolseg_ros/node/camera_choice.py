@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.stream.topics import camera_topics, choose_camera
+from toolseg_ros.stream import camera_topics, choose_camera
 
 _SETTLING = 0.3
 """Seconds for which the cameras must stay the same. A rig's topics are not discovered at once."""

@@ -9,10 +9,9 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.inference.arms.report import Arms
-from toolseg_ros.inference.segmenter import Segmenter
-from toolseg_ros.stream.image_files import encode_png
-from toolseg_ros.stream.overlay import draw_overlay
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.instruments import Arms
+from toolseg_ros.stream import draw_overlay, encode_png
 
 _DEPTH = 5  # A depth alone means reliable, which suits RViz and best-effort subscribers alike.
 

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from sensor_msgs.msg import CompressedImage, Image
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.arms.report import Arms
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.instruments import Arms
 from toolseg_ros.node.eye_outputs import EyeOutputs
 from toolseg_ros.node.tally import Tally
 from toolseg_ros.node.worker import Job, Worker
-from toolseg_ros.stream.aligner import Aligner
-from toolseg_ros.stream.images import decode_image, split_eyes
-from toolseg_ros.stream.stamps import stamp_ns
+from toolseg_ros.stream import Aligner, decode_image, split_eyes, stamp_ns
 
 
 class Feed:

@@ -7,7 +7,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
-from toolseg_ros.stream.topics import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, joint_source
+from toolseg_ros.stream import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, joint_source
 
 IMAGE_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage}
 MESSAGE_TYPES = {**IMAGE_TYPES, JOINT_STATE: JointState}

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from toolseg_ros.inference.arms.report import Arms
+from toolseg_ros.instruments import Arms
 from toolseg_ros.node.feed import Feed
 from toolseg_ros.node.graph import Offer
 from toolseg_ros.node.image_input import ImageInput
 from toolseg_ros.node.tally import Tally
-from toolseg_ros.stream.stamps import SECOND
+from toolseg_ros.stream import SECOND
 
 _QUIET = SECOND
 """With no mask for this long, the node owes an explanation."""

@@ -7,7 +7,7 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
 from toolseg_ros.node.graph import IMAGE_TYPES, Offer
-from toolseg_ros.stream.topics import IMAGE
+from toolseg_ros.stream import IMAGE
 
 _USUAL_OFFER = Offer(IMAGE, reliable=True)
 _DEPTH = 3  # Rides out a pause of the executor, so that frames are dropped where they are counted.

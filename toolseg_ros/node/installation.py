@@ -13,7 +13,7 @@ import numpy as np
 
 from toolseg_ros import __version__
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.node.dds_profile import (
     PROFILE_VARIABLE,
     installed,

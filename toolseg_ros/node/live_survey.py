@@ -15,10 +15,15 @@ from toolseg_ros.node.context import ros_context
 from toolseg_ros.node.graph import IMAGE_TYPES, Graph
 from toolseg_ros.node.joint_inputs import JointInputs
 from toolseg_ros.node.rig_view import RigView
-from toolseg_ros.recordings.stream_stats import StreamStats
-from toolseg_ros.stream.images import decode_image
-from toolseg_ros.stream.stamps import stamp_ns
-from toolseg_ros.stream.topics import JOINT_STATE, camera_topics, choose_camera, joint_topics
+from toolseg_ros.recordings import StreamStats
+from toolseg_ros.stream import (
+    JOINT_STATE,
+    camera_topics,
+    choose_camera,
+    decode_image,
+    joint_topics,
+    stamp_ns,
+)
 
 _DISCOVERY = 2.0  # Seconds for DDS to find what is already running.
 _ANNOUNCEMENT_PERIOD = 3.0  # If its first announcements are missed, Fast DDS is this much later.

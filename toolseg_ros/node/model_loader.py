@@ -3,10 +3,10 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.segmenter import Segmenter
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.models import ModelFile
 from toolseg_ros.node.settings import Settings
-from toolseg_ros.robot.calibration import Calibration
+from toolseg_ros.robot import Calibration
 from toolseg_ros.wording import one_line
 
 FILES = ("model", "calibration")

@@ -7,7 +7,7 @@ from functools import partial
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
 from toolseg_ros.node.eye_outputs import EyeOutputs
 from toolseg_ros.node.feed import Feed
 from toolseg_ros.node.graph import Graph
@@ -15,7 +15,7 @@ from toolseg_ros.node.image_input import ImageInput
 from toolseg_ros.node.joint_inputs import JointInputs
 from toolseg_ros.node.settings import Settings
 from toolseg_ros.node.worker import Worker
-from toolseg_ros.stream.topics import default_joint_topics, joint_source, joint_topics
+from toolseg_ros.stream import default_joint_topics, joint_source, joint_topics
 
 
 class Pipeline:

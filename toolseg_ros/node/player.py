@@ -15,13 +15,15 @@ from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.eye_outputs import image_message
 from toolseg_ros.node.graph import MESSAGE_TYPES
-from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.recordings.stamp_names import StampNames
-from toolseg_ros.recordings.storage.bag_file import BagMessage
-from toolseg_ros.recordings.storage.messages import deserialise
-from toolseg_ros.stream.images import decode_mask
-from toolseg_ros.stream.stamps import MILLISECOND, SECOND, stamp_ns
-from toolseg_ros.stream.topics import joint_source, joint_topics
+from toolseg_ros.recordings import BagMessage, BagRecording, StampNames, deserialise
+from toolseg_ros.stream import (
+    MILLISECOND,
+    SECOND,
+    decode_mask,
+    joint_source,
+    joint_topics,
+    stamp_ns,
+)
 
 LABEL_TOPIC = "/replay/ground_truth"
 """Labels go out here as mono8, whatever their form in the recording."""

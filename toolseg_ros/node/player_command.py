@@ -12,9 +12,7 @@ from rclpy.utilities import remove_ros_args
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.context import ros_context
 from toolseg_ros.node.player import Player
-from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.recording import ReadOptions
+from toolseg_ros.recordings import BagRecording, ReadOptions, open_recording
 
 
 def main() -> None:

@@ -4,9 +4,8 @@ import shlex
 from dataclasses import dataclass, field
 
 from toolseg_ros.node.camera_choice import right_eye
-from toolseg_ros.recordings.report import layout_lines
-from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.stream.topics import camera_info_topic, joint_source
+from toolseg_ros.recordings import Survey, layout_lines
+from toolseg_ros.stream import camera_info_topic, joint_source
 
 _LAUNCH = ["ros2", "launch", "toolseg", "segment.launch.py"]
 _TWO_EYES_WIDE = 2.4  # Width over height. One eye is 16:9 at most, and two are at least 2 x 5:4.

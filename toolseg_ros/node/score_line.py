@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from toolseg_ros.evaluation.metrics import FrameScore, summarise
+from toolseg_ros.evaluation import FrameScore, summarise
 
 
 def score_line(scores: Sequence[FrameScore], label_count: int) -> str:

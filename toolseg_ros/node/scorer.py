@@ -14,7 +14,7 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from toolseg_ros.evaluation.metrics import FrameScore, score_frame
+from toolseg_ros.evaluation import FrameScore, score_frame
 from toolseg_ros.node.score_line import score_line
 
 _QUEUE = 100  # Frames by which a label may lead or trail its mask.

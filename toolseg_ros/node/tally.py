@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from toolseg_ros.stream.stamps import MILLISECOND, SECOND
+from toolseg_ros.stream import MILLISECOND, SECOND
 from toolseg_ros.wording import one_line
 
 _RECENT = 5 * SECOND

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sensor_msgs.msg import CompressedImage, Image
 
 from toolseg_ros.arrays import Joints
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.inference import Segmenter
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ import numpy as np
 
 from toolseg_ros.arrays import Joints, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.labels import Labels
+from toolseg_ros.labels import Labels
 from toolseg_ros.recordings.recording import Eye
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.images import split_eyes
+from toolseg_ros.stream import Frame, split_eyes
 from toolseg_ros.wording import counted
 
 T = TypeVar("T")

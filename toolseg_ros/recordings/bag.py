@@ -7,26 +7,29 @@ from itertools import islice
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels import MaskFolder, StorePlace, TopicLabels
 from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.bag_joints import arrivals, topic_layout
 from toolseg_ros.recordings.bag_labels import find_labels
-from toolseg_ros.recordings.labels import TopicLabels
-from toolseg_ros.recordings.mask_folder import MaskFolder
 from toolseg_ros.recordings.mask_topic import MaskTopic, labelled_frames
 from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
 from toolseg_ros.recordings.stamp_names import StampNames
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import deserialise, find_image_topic, image_topics
 from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.recordings.stream_stats import StreamStats
 from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.stream.aligner import Aligner
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.images import decode_image
-from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.stamps import stamp_ns
-from toolseg_ros.stream.topics import camera_topics, choose_camera, joint_topics, label_topics
+from toolseg_ros.stream import (
+    Aligner,
+    Frame,
+    JointLayout,
+    camera_topics,
+    choose_camera,
+    decode_image,
+    joint_topics,
+    label_topics,
+    stamp_ns,
+)
 
 
 class BagRecording(Recording):

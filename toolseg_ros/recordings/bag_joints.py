@@ -8,9 +8,7 @@ from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import DECODED_TYPES, deserialise
 from toolseg_ros.recordings.storage.reader import BagReader
 from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.messages import Message
-from toolseg_ros.stream.topics import joint_source, joint_topics
+from toolseg_ros.stream import JointLayout, Message, joint_source, joint_topics
 
 
 def topic_layout(bag: BagReader) -> JointLayout:

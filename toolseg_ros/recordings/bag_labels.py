@@ -7,13 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import entries, holds_bag
-from toolseg_ros.recordings.mask_folder import MaskFolder, inside, named_after
+from toolseg_ros.labels import MaskFolder, StorePlace, entries, holds_bag, inside, named_after
 from toolseg_ros.recordings.stamp_names import StampNames, header_stamps
 from toolseg_ros.recordings.storage.messages import find_image_topic, image_topics
 from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.recordings.store_place import StorePlace
-from toolseg_ros.stream.topics import camera_topics, label_topics
+from toolseg_ros.stream import camera_topics, label_topics
 
 logger = logging.getLogger(__name__)
 

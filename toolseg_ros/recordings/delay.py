@@ -9,7 +9,7 @@ import numpy as np
 from toolseg_ros.arrays import Doubles, Rgb
 from toolseg_ros.recordings.delay_fit import DELAYS, best_delay, misfit
 from toolseg_ros.recordings.point_tracks import PointTracker, Stretch
-from toolseg_ros.stream.stamps import SECOND
+from toolseg_ros.stream import SECOND
 
 _ENOUGH = 240
 """Stretches with motion, or two minutes' worth, after which further pictures are ignored."""

@@ -7,16 +7,12 @@ from pathlib import Path
 
 from toolseg_ros.arrays import Rgb
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels import MaskFolder, StorePlace, entries, images_by_frame, inside
 from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.joint_table import JointTable
 from toolseg_ros.recordings.joints_csv import read_joints_csv
-from toolseg_ros.recordings.listing import entries, images_by_frame
-from toolseg_ros.recordings.mask_folder import MaskFolder, inside
 from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
-from toolseg_ros.recordings.store_place import StorePlace
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.images import decode_file
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import Frame, JointLayout, decode_file
 from toolseg_ros.wording import some
 
 JOINT_FILES = ("joints.csv", "kinematic.mat")

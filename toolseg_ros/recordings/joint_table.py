@@ -10,9 +10,8 @@ import numpy as np
 
 from toolseg_ros.arrays import Floats, Joints
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import frame_key
-from toolseg_ros.stream.arms import choose_stand_ins
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.labels import frame_key
+from toolseg_ros.stream import JointLayout, choose_stand_ins
 from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)

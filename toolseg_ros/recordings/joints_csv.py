@@ -9,8 +9,8 @@ import numpy as np
 
 from toolseg_ros.arrays import Floats
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels import IMAGE_SUFFIXES, frame_key, has_suffix
 from toolseg_ros.recordings.joint_table import JointTable
-from toolseg_ros.recordings.listing import IMAGE_SUFFIXES, frame_key, has_suffix
 
 _CHANNEL = re.compile(r"/?(psm\d|ecm)\s*/\s*(?:outer_)?(\w[\w ]*(?:/velocity)?)", re.IGNORECASE)
 _ABSENT = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}

@@ -9,7 +9,7 @@ from scipy.io import loadmat
 from toolseg_ros.arrays import Floats
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.joint_table import JointTable
-from toolseg_ros.stream.layout import ECM_JOINTS, PSM_JOINTS
+from toolseg_ros.stream import ECM_JOINTS, PSM_JOINTS
 
 SAMPLES_PER_FRAME = 5
 

@@ -8,8 +8,7 @@ import numpy as np
 from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.folder import FolderRecording
 from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import Frame, JointLayout
 
 
 def has_only_masks(recording: Recording) -> bool:

@@ -13,8 +13,7 @@ from toolseg_ros.recordings.stamp_names import StampNames, header_stamps
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import deserialise
 from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.stream.images import decode_mask
-from toolseg_ros.stream.stamps import stamp_ns
+from toolseg_ros.stream import decode_mask, stamp_ns
 from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)

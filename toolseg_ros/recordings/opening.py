@@ -5,21 +5,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.folder import JOINT_FILES, FolderRecording
-from toolseg_ros.recordings.listing import (
+from toolseg_ros.labels import (
     BAG_SUFFIXES,
     IMAGE_SUFFIXES,
+    LABEL_FOLDERS,
     VIDEO_SUFFIXES,
     entries,
     files_in,
     has_suffix,
     is_recording,
+    is_store,
 )
-from toolseg_ros.recordings.mask_folder import LABEL_FOLDERS
+from toolseg_ros.recordings.folder import JOINT_FILES, FolderRecording
 from toolseg_ros.recordings.recording import ReadOptions, Recording
 from toolseg_ros.recordings.session_index import sidecars
 from toolseg_ros.recordings.storage.parts import is_one_bag
-from toolseg_ros.recordings.store_place import is_store
 from toolseg_ros.wording import some
 
 _EXPECTED = "expected a ROS bag, a video, a dvrk_data session or a folder of images"

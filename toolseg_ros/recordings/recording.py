@@ -7,12 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from toolseg_ros.recordings.labels import Labels, TopicLabels
-from toolseg_ros.recordings.mask_folder import MaskFolder
-from toolseg_ros.recordings.store_place import StorePlace
+from toolseg_ros.labels import Labels, MaskFolder, StorePlace, TopicLabels
 from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import Frame, JointLayout
 
 Eye: TypeAlias = Literal["left", "right"]
 

@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from toolseg_ros.recordings.stream_stats import StreamStats
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import JointLayout
 
 
 def stream_table(streams: Mapping[str, StreamStats]) -> Table:

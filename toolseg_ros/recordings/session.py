@@ -6,18 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels import StorePlace, inside, named_after
 from toolseg_ros.recordings.assembly import Assembly
 from toolseg_ros.recordings.bag_joints import arrivals, topic_layout
-from toolseg_ros.recordings.mask_folder import inside, named_after
 from toolseg_ros.recordings.recording import Eye, ReadOptions
 from toolseg_ros.recordings.session_index import SessionIndex, sidecars
 from toolseg_ros.recordings.sidecar import Sidecar
 from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.recordings.survey import Survey
 from toolseg_ros.recordings.video import JointMessage, VideoRecording
 from toolseg_ros.recordings.video_file import VideoFile
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import JointLayout
 
 logger = logging.getLogger(__name__)
 

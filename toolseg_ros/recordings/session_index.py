@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import VIDEO_SUFFIXES, entries, files_in, holds_bag
+from toolseg_ros.labels import VIDEO_SUFFIXES, entries, files_in, holds_bag
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.storage.messages import deserialise
 from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.stream.stamps import stamp_ns
+from toolseg_ros.stream import stamp_ns
 
 
 class StampNames:

@@ -5,12 +5,15 @@ from collections import Counter
 from toolseg_ros.arrays import Rgb
 from toolseg_ros.recordings.delay import DelayEstimator
 from toolseg_ros.recordings.stream_stats import StreamStats
-from toolseg_ros.stream.aligner import Aligner
-from toolseg_ros.stream.joint_names import channel_values
-from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.messages import Message
-from toolseg_ros.stream.stamps import stamp_ns
-from toolseg_ros.stream.topics import IMAGE, joint_source
+from toolseg_ros.stream import (
+    IMAGE,
+    Aligner,
+    JointLayout,
+    Message,
+    channel_values,
+    joint_source,
+    stamp_ns,
+)
 
 
 class Survey:

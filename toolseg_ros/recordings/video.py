@@ -7,19 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toolseg_ros.arrays import Rgb
+from toolseg_ros.labels import MaskFolder, StorePlace, entries, is_recording, named_after
 from toolseg_ros.recordings.assembly import Assembly
-from toolseg_ros.recordings.listing import entries, is_recording
-from toolseg_ros.recordings.mask_folder import MaskFolder, named_after
 from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
-from toolseg_ros.recordings.store_place import StorePlace
 from toolseg_ros.recordings.stream_stats import StreamStats
 from toolseg_ros.recordings.survey import Survey
 from toolseg_ros.recordings.video_file import VideoFile
-from toolseg_ros.stream.aligner import Aligner
-from toolseg_ros.stream.frame import Frame
-from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.messages import Message
-from toolseg_ros.stream.stamps import SECOND
+from toolseg_ros.stream import SECOND, Aligner, Frame, JointLayout, Message
 
 
 class JointMessage(NamedTuple):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.stream.images import check_size
+from toolseg_ros.stream import check_size
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ class VideoFile:
     def _open(self) -> InputContainer:
         try:
             # The prefix keeps FFmpeg from taking `12:30.mp4` for a network address.
-            return av.open(f"file:{self.path}", metadata_errors="replace")
+            return av.open(f"file:{self.path}")
         except av.FFmpegError as fault:
             raise ToolsegError(f"{self.path} is not a readable video ({fault.strerror})") from fault
 

@@ -15,7 +15,7 @@ from toolseg_ros.robot.instrument import Skeleton
 from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC, PSM_SI, Pose, inverse
 from toolseg_ros.robot.lens import Lens
 from toolseg_ros.robot.raster import Raster
-from toolseg_ros.stream.layout import PSM_JOINTS, JointLayout
+from toolseg_ros.stream import PSM_JOINTS, JointLayout
 
 PARKED_WITHIN = (0.01, 0.01, 0.002, 0.03)
 """How far each ECM joint may stray before the camera counts as moved: about 2 mm at the tools."""

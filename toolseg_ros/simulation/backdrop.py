@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb, Size
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.kinematics import Pose, transform
+from toolseg_ros.robot import Camera, Pose, transform
 from toolseg_ros.simulation.chance import any_colour, log_uniform, wandering_line
 from toolseg_ros.simulation.painting import blurred, bounds, fill, paste
 from toolseg_ros.simulation.props import DRY_PROPS, WET_PROPS, drop_shadow

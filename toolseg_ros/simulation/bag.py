@@ -13,11 +13,11 @@ from toolseg_ros.arrays import Size
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
-from toolseg_ros.robot.camera import Camera
+from toolseg_ros.robot import Camera
 from toolseg_ros.simulation.green_screen import GreenScreenScene
 from toolseg_ros.simulation.painting import Bytes
 from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT, ECM_JOINTS, PSM_JOINTS
+from toolseg_ros.stream import DEFAULT_LAYOUT, ECM_JOINTS, PSM_JOINTS
 
 IMAGE_TOPIC = "/sim/left/image_raw"
 MASK_TOPIC = "/sim/left/ground_truth"

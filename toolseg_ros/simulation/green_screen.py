@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb, Size
-from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.kinematics import PSM_CLASSIC, Pose
+from toolseg_ros.robot import PSM_CLASSIC, Pose, Skeleton
 from toolseg_ros.simulation.chance import smooth_noise
 from toolseg_ros.simulation.motion import WAYPOINTS, Track
 from toolseg_ros.simulation.painting import blurred, tinted, to_bytes

@@ -4,9 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.kinematics import PSM_CLASSIC
+from toolseg_ros.robot import PSM_CLASSIC, Calibration, Skeleton
 from toolseg_ros.simulation.scene import Scene
 
 _RADIANS_A_METRE = 5.0  # So 5 mm at the wrist comes with a turn of 1.4 degrees.

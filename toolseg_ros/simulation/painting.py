@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles, Rgb, Size
-from toolseg_ros.robot.instrument import SUBPIXEL_BITS, fixed_point
+from toolseg_ros.robot import SUBPIXEL_BITS, fixed_point
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Plane: TypeAlias = NDArray[Any]

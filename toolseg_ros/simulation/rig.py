@@ -10,9 +10,15 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Size
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.instrument import JAW_LIMIT, SHAFT_RADIUS
-from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC, Pose, transform
+from toolseg_ros.robot import (
+    ECM_CLASSIC,
+    JAW_LIMIT,
+    PSM_CLASSIC,
+    SHAFT_RADIUS,
+    Camera,
+    Pose,
+    transform,
+)
 from toolseg_ros.simulation.chance import log_uniform
 from toolseg_ros.simulation.motion import WAYPOINTS, Track
 

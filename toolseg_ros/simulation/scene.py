@@ -7,8 +7,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Doubles, Joints, Mask, Rgb, Size
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot.instrument import SHAFT_RADIUS, Skeleton
-from toolseg_ros.robot.kinematics import PSM_CLASSIC, Pose
+from toolseg_ros.robot import PSM_CLASSIC, SHAFT_RADIUS, Pose, Skeleton
 from toolseg_ros.simulation.backdrop import Backdrop
 from toolseg_ros.simulation.optics import Optics
 from toolseg_ros.simulation.painting import Bytes

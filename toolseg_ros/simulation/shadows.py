@@ -5,8 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Rgb
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.instrument import SUBPIXEL_BITS, fixed_point
+from toolseg_ros.robot import SUBPIXEL_BITS, Camera, fixed_point
 from toolseg_ros.simulation.chance import log_uniform
 from toolseg_ros.simulation.painting import blurred, darken
 from toolseg_ros.simulation.tool import PosedTool

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.instrument import SHAFT_RADIUS, SUBPIXEL_BITS, Skeleton, fixed_point
+from toolseg_ros.robot import SHAFT_RADIUS, SUBPIXEL_BITS, Camera, Skeleton, fixed_point
 from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
 from toolseg_ros.simulation.painting import Bytes, lit, spread, tinted, to_bytes
 

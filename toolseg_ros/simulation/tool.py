@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb
-from toolseg_ros.robot.camera import NEAR, Camera
-from toolseg_ros.robot.instrument import SUBPIXEL_BITS, Skeleton, fixed_point
+from toolseg_ros.robot import NEAR, SUBPIXEL_BITS, Camera, Skeleton, fixed_point
 from toolseg_ros.simulation.chance import log_uniform
 from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, darken
 from toolseg_ros.simulation.shaft import Shaft

@@ -5,8 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb, Size
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.instrument import SUBPIXEL_BITS, Skeleton, fixed_point
+from toolseg_ros.robot import SUBPIXEL_BITS, Camera, Skeleton, fixed_point
 from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
 from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, paste, to_bytes
 from toolseg_ros.simulation.wrist_mesh import JAW_SHAPES, Finish, wrist_mesh

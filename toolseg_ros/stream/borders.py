@@ -1,14 +1,23 @@
 """Finding the picture inside black bars, steadily and at almost no cost a frame."""
 
+from typing import NamedTuple
+
 from toolseg_ros.arrays import Rgb
 from toolseg_ros.stream.bars import BLACK, NOISE, Box, measure_box
 
-__all__ = ["Box", "PictureFinder"]
+__all__ = ["Box", "Canvas", "PictureFinder"]
 
 _PROBES = 48  # Along the frame's shorter side.
 _REVIEW_EVERY = 15  # Frames.
 _WORTH_MOVING = 0.02  # Of the frame's shorter side.
 _JITTER = 2  # Pixels.
+
+
+class Canvas(NamedTuple):
+    """A frame's height and width, and the part of it that lies inside its black bars."""
+
+    shape: tuple[int, ...]
+    picture: tuple[slice, slice]
 
 
 class PictureFinder:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Joints, Mask, Size
-from toolseg_ros.simulation.occlusion import occlude
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.simulation import occlude
+from toolseg_ros.stream import JointLayout
 from toolseg_ros.training.clips import (
     SIMULATED_TRACKS,
     Clip,

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Joints, Mask, Rgb, Size
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.simulation import Scene
+from toolseg_ros.stream import DEFAULT_LAYOUT, JointLayout, shrink
 from toolseg_ros.training.frame_cache import CachedRecording
 
 FIRST_SCENE = 2**32

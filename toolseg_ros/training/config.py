@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from toolseg_ros.models.spec import Architecture, Span
-from toolseg_ros.stream.frame import WINDOW
+from toolseg_ros.models import Architecture, Span
+from toolseg_ros.stream import WINDOW
 from toolseg_ros.validation import Settings
 
 Chance = Annotated[float, Field(ge=0, le=1)]

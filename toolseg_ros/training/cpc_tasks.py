@@ -9,8 +9,7 @@ import torch
 
 from toolseg_ros.arrays import Joints
 from toolseg_ros.models.cpc import ImageEncoder, KinematicEncoder
-from toolseg_ros.stream.frame import WINDOW
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream import WINDOW, JointLayout
 from toolseg_ros.training.clips import SIMULATED_TRACKS, simulated_track
 from toolseg_ros.training.config import Pretraining, TrainingConfig
 from toolseg_ros.training.dataset import Split

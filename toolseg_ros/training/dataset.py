@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.models.spec import ModelSpec
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
+from toolseg_ros.models import ModelSpec
+from toolseg_ros.recordings import Recording, open_recording
+from toolseg_ros.stream import DEFAULT_LAYOUT, JointLayout
 from toolseg_ros.training.frame_cache import CachedRecording
 
 HELD_OUT_SHARE = 0.2

@@ -13,12 +13,11 @@ from toolseg_ros import __version__
 from toolseg_ros.arrays import Joints, Mask, Rgb, Size
 from toolseg_ros.cache import cache_folder
 from toolseg_ros.digests import digest_value
-from toolseg_ros.inference.intake import Intake
+from toolseg_ros.inference import Intake
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.stream.layout import JointLayout
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.recordings import Recording
+from toolseg_ros.stream import JointLayout, shrink
 
 FORMAT_VERSION = 2
 

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from toolseg_ros.evaluation.metrics import FrameScore, score_frame, summarise
+from toolseg_ros.evaluation import FrameScore, score_frame, summarise
 from toolseg_ros.models.network import Network
-from toolseg_ros.stream.frame import WINDOW
-from toolseg_ros.stream.preprocess import write_mask
+from toolseg_ros.stream import WINDOW, write_mask
 from toolseg_ros.training.clips import recorded_clip
 from toolseg_ros.training.frame_cache import CachedRecording
 

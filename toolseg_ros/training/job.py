@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.recordings import Recording
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.dataset import HELD_OUT_SHARE
 

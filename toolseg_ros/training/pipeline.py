@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.training.held_out import held_out_iou
 from toolseg_ros.training.job import Job

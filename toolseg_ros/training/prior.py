@@ -12,10 +12,9 @@ import typer
 from torch import Tensor, nn
 
 from toolseg_ros import __version__
-from toolseg_ros.inference.backend import open_backend
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.inference import open_backend
+from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.models.prior import PriorBranch
-from toolseg_ros.models.spec import ModelSpec
 from toolseg_ros.outputs import check_free
 from toolseg_ros.progress import track
 from toolseg_ros.training.config import Schedule

@@ -7,13 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
-from toolseg_ros.inference.backend import Backend
-from toolseg_ros.models.spec import ModelSpec
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.simulation.misregistration import misregistered
-from toolseg_ros.simulation.occlusion import Occluder
-from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.inference import Backend
+from toolseg_ros.models import ModelSpec
+from toolseg_ros.robot import Calibration
+from toolseg_ros.simulation import Occluder, Scene, misregistered
+from toolseg_ros.stream import shrink
 from toolseg_ros.training.photometry import blood, degrade, recolour, smoke
 
 SIZE = (288, 224)

@@ -10,10 +10,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.inference.arms.branch import LEAST_SIDE, stack_planes
-from toolseg_ros.inference.arms.tracker import Tracker
-from toolseg_ros.inference.arms.view import GRID, View
-from toolseg_ros.inference.backend import Canvas
+from toolseg_ros.inference.prior_branch import LEAST_SIDE, stack_planes
+from toolseg_ros.instruments import GRID, Tracker, View
+from toolseg_ros.stream import Canvas
 from toolseg_ros.training.prior_clips import SIZE, Footage
 from toolseg_ros.training.task import Batch
 

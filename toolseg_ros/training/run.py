@@ -11,13 +11,12 @@ from pydantic import JsonValue
 from toolseg_ros import __version__
 from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import resolve_device
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.inference import resolve_device
+from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.models.network import Network
-from toolseg_ros.models.spec import ModelSpec
 from toolseg_ros.outputs import check_free
-from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.recordings import Recording
+from toolseg_ros.stream import DEFAULT_LAYOUT
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.cpc_tasks import image_task, kinematic_task
 from toolseg_ros.training.dataset import Split, choose_layout, split

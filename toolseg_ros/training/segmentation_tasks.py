@@ -5,7 +5,7 @@ from functools import partial
 from torch import nn
 
 from toolseg_ros.models.network import Network
-from toolseg_ros.stream.frame import WINDOW
+from toolseg_ros.stream import WINDOW
 from toolseg_ros.training.batches import ClipBatches
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.dataset import Split

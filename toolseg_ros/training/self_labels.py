@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.models.network import Network
-from toolseg_ros.stream.preprocess import shrink, to_probability, write_levels
+from toolseg_ros.stream import shrink, to_probability, write_levels
 from toolseg_ros.training.clips import Clip
 from toolseg_ros.training.frame_cache import CachedRecording
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.models.file import ModelFile
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from toolseg_ros.labelling.formats.coco import read_coco, write_coco
 from toolseg_ros.labelling.formats.cvat import LABEL_MAP, read_cvat, write_cvat
 from toolseg_ros.labelling.formats.exchange import Delivery, Outgoing
 from toolseg_ros.labelling.formats.png import read_png, write_png
-from toolseg_ros.recordings.provenance import Label
+from toolseg_ros.labels import Label
 
 _WRITERS = {"png": write_png, "cvat": write_cvat, "coco": write_coco}
 

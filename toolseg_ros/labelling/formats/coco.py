@@ -24,8 +24,8 @@ from toolseg_ros.labelling.formats.exchange import (
     write_file,
     write_picture,
 )
-from toolseg_ros.recordings.provenance import Label, Origin
-from toolseg_ros.stream.images import MAX_SIDE, check_size
+from toolseg_ros.labels import Label, Origin
+from toolseg_ros.stream import MAX_SIDE, check_size
 from toolseg_ros.validation import describe
 
 _Coordinate = Annotated[float, Field(ge=-MAX_SIDE, le=2 * MAX_SIDE)]

@@ -21,8 +21,7 @@ from toolseg_ros.labelling.formats.exchange import (
     write_file,
     write_picture,
 )
-from toolseg_ros.stream.images import decode_file
-from toolseg_ros.stream.overlay import COLOUR
+from toolseg_ros.stream import COLOUR, decode_file
 
 LABEL_MAP = "labelmap.txt"
 

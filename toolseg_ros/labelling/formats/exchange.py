@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.recordings.provenance import Label
-from toolseg_ros.stream.image_files import encode_png
+from toolseg_ros.labels import Label
+from toolseg_ros.stream import encode_png
 
 INSTRUMENT = "instrument"
 """The one class of an export."""

@@ -17,12 +17,16 @@ from toolseg_ros.labelling.formats.exchange import (
     write_file,
     write_picture,
 )
-from toolseg_ros.recordings.listing import IMAGE_SUFFIXES, frame_key
-from toolseg_ros.recordings.manifest import Manifest
-from toolseg_ros.recordings.mask_folder import LABEL_FOLDERS
-from toolseg_ros.recordings.provenance import encode_mask, read_mark
-from toolseg_ros.recordings.store_place import is_store
-from toolseg_ros.stream.images import decode_file, decode_mask_file
+from toolseg_ros.labels import (
+    IMAGE_SUFFIXES,
+    LABEL_FOLDERS,
+    Manifest,
+    encode_mask,
+    frame_key,
+    is_store,
+    read_mark,
+)
+from toolseg_ros.stream import decode_file, decode_mask_file
 
 _MASK_FOLDERS = {*LABEL_FOLDERS, "SegmentationClass"}
 _MASK_SHADES, _SHARE_IN_THEM = 12, 0.8  # A mask is flat, but for soft edges and JPEG's ringing.

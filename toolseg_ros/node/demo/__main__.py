@@ -11,16 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.evaluation.metrics import score_frame
-from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.evaluation import score_frame
+from toolseg_ros.inference import Segmenter
 from toolseg_ros.node.demo.results import Results
 from toolseg_ros.node.score_line import score_line
 from toolseg_ros.outputs import staged
-from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.recordings.recording import ReadOptions
-from toolseg_ros.recordings.video_writer import VideoWriter
-from toolseg_ros.simulation.bag import write_bag
-from toolseg_ros.stream.overlay import draw_overlay
+from toolseg_ros.recordings import BagRecording, ReadOptions, VideoWriter
+from toolseg_ros.simulation import write_bag
+from toolseg_ros.stream import draw_overlay
 
 
 def main() -> None:

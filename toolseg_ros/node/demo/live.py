@@ -22,9 +22,8 @@ from toolseg_ros.node.demo.results import Results
 from toolseg_ros.node.isolation import private_graph
 from toolseg_ros.node.player import Player
 from toolseg_ros.process import keep_large_buffers
-from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.stream.images import decode_image, decode_mask
-from toolseg_ros.stream.stamps import stamp_ns
+from toolseg_ros.recordings import BagRecording
+from toolseg_ros.stream import decode_image, decode_mask, stamp_ns
 
 _PATIENCE = 120  # Seconds. The node compiles its model the first time that it runs.
 

@@ -8,8 +8,7 @@ from rosbags.typesys.store import Typestore
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.storage.bag_file import BagMessage
-from toolseg_ros.stream.messages import Message
-from toolseg_ros.stream.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, JOINT_STATE
+from toolseg_ros.stream import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, JOINT_STATE, Message
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 DECODED_TYPES = (*IMAGE_TYPES, JOINT_STATE)

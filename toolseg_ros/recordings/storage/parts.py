@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 from natsort import natsorted
 
-from toolseg_ros.recordings.listing import (
+from toolseg_ros.labels import (
     BAG_SUFFIXES,
     ROS2_SUFFIXES,
     entries,

@@ -11,7 +11,7 @@ from pathlib import Path
 import zstandard
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import ROS1_SUFFIXES, has_suffix
+from toolseg_ros.labels import ROS1_SUFFIXES, has_suffix
 from toolseg_ros.recordings.storage.bag_file import BagFile, BagMessage, inflate
 from toolseg_ros.recordings.storage.mcap_file import McapFile
 from toolseg_ros.recordings.storage.parts import bag_parts

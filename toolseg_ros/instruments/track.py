@@ -3,15 +3,13 @@
 import math
 
 from toolseg_ros.arrays import Doubles, Floats
-from toolseg_ros.inference.arms.correction import Correction
-from toolseg_ros.inference.arms.edges import find_edges
-from toolseg_ros.inference.arms.figure import MM, WRIST, Figure, Shape
-from toolseg_ros.inference.arms.jaws import JawGauge
-from toolseg_ros.inference.arms.monitor import Monitor, Standing, agreement, in_view
-from toolseg_ros.inference.arms.search import Fit, search
-from toolseg_ros.robot.calibration_file import PlacedArm
-from toolseg_ros.robot.camera import NEAR, Camera
-from toolseg_ros.robot.instrument import Skeleton
+from toolseg_ros.instruments.correction import Correction
+from toolseg_ros.instruments.edges import find_edges
+from toolseg_ros.instruments.figure import MM, WRIST, Figure, Shape
+from toolseg_ros.instruments.jaws import JawGauge
+from toolseg_ros.instruments.monitor import Monitor, Standing, agreement, in_view
+from toolseg_ros.instruments.search import Fit, search
+from toolseg_ros.robot import NEAR, Camera, PlacedArm, Skeleton
 
 LARGEST_OFFSET = 15 * MM
 """A registration is better than this, so an arm that is further off has been moved."""

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from toolseg_ros.recordings.listing import entries
-from toolseg_ros.recordings.manifest import MANIFEST, Manifest
+from toolseg_ros.labels.listing import entries
+from toolseg_ros.labels.manifest import MANIFEST, Manifest
 
 logger = logging.getLogger(__name__)
 

@@ -8,12 +8,10 @@ import torch
 from support.painted_arms import calibration, iou
 
 from toolseg_ros import Segmenter
-from toolseg_ros.inference.arms.branch import Branch, stack_planes
-from toolseg_ros.models.file import PRIOR, ModelFile
+from toolseg_ros.inference.prior_branch import Branch, stack_planes
+from toolseg_ros.models import PRIOR, ModelFile
 from toolseg_ros.models.prior import PriorBranch
-from toolseg_ros.simulation.corruptions import blood, smoke
-from toolseg_ros.simulation.occlusion import Occluder
-from toolseg_ros.simulation.scene import Scene
+from toolseg_ros.simulation import Occluder, Scene, blood, smoke
 from toolseg_ros.training import prior, prior_clips
 
 
@@ -37,7 +35,7 @@ def test_the_compiled_branch_equals_torch_and_acts_only_near_arms():
 
 def test_once_compiled_it_needs_no_torch():
     Branch()
-    code = "import sys; from toolseg_ros.inference.arms.branch import Branch; Branch(); "
+    code = "import sys; from toolseg_ros.inference.prior_branch import Branch; Branch(); "
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
 
 

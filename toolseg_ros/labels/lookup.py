@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.recordings.listing import frame_key, images_by_frame
-from toolseg_ros.recordings.manifest import Manifest
-from toolseg_ros.recordings.mask_folder import MaskFolder
-from toolseg_ros.recordings.provenance import SEGMENT, Label, Origin
+from toolseg_ros.labels.listing import frame_key, images_by_frame
+from toolseg_ros.labels.manifest import Manifest
+from toolseg_ros.labels.mask_folder import MaskFolder
+from toolseg_ros.labels.provenance import SEGMENT, Label, Origin
 
 
 @dataclass(frozen=True)

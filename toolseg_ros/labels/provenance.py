@@ -10,7 +10,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.digests import digest_bytes
-from toolseg_ros.stream.image_files import encode_png
+from toolseg_ros.stream import encode_png
 
 # A private PNG chunk. The capital last letter bids an editor drop it when the pixels change.
 _CHUNK = b"toSG"

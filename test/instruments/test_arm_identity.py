@@ -17,13 +17,10 @@ from support.painted_arms import (
 )
 
 from toolseg_ros import ToolsegError
-from toolseg_ros.inference.arms.report import COLOURS
-from toolseg_ros.models.spec import ModelSpec
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.kinematics import PSM_CLASSIC
-from toolseg_ros.robot.lens import Lens
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.instruments.report import COLOURS
+from toolseg_ros.models import ModelSpec
+from toolseg_ros.robot import PSM_CLASSIC, Calibration, Camera, Lens
+from toolseg_ros.stream import JointLayout
 
 
 def last_step(segmenter, frames, change=lambda arms: arms):

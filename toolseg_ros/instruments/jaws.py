@@ -3,7 +3,7 @@
 import numpy as np
 
 from toolseg_ros.arrays import Floats
-from toolseg_ros.inference.arms.figure import (
+from toolseg_ros.instruments.figure import (
     ALONG,
     HINGE,
     JAW_OFFSET,
@@ -13,7 +13,7 @@ from toolseg_ros.inference.arms.figure import (
     Figure,
     Shape,
 )
-from toolseg_ros.robot.raster import sample
+from toolseg_ros.robot import sample
 
 _PLACES = np.arange(6, 30) * MM
 _RAILS = np.array([-2, 0, 2]) * MM  # A fenestrated jaw is empty down its middle.

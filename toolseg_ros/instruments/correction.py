@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Doubles
-from toolseg_ros.inference.arms.edges import Edges
-from toolseg_ros.inference.arms.figure import MM, cross
-from toolseg_ros.robot.kinematics import Pose
+from toolseg_ros.instruments.edges import Edges
+from toolseg_ros.instruments.figure import MM, cross
+from toolseg_ros.robot import Pose
 
 # Spreads of a shift of the wrist and of a turn about it.
 _AT_FIRST = np.array([3 * MM, 3 * MM, 6 * MM, 0.05, 0.05, 0.05])

@@ -15,9 +15,9 @@ from pydantic import BaseModel, ValidationError
 
 from toolseg_ros.digests import digest_bytes
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels.provenance import MARK_BYTES, Label, Origin, pixel_digest, read_mark
 from toolseg_ros.outputs import staged
-from toolseg_ros.recordings.provenance import MARK_BYTES, Label, Origin, pixel_digest, read_mark
-from toolseg_ros.stream.images import decode_mask_file
+from toolseg_ros.stream import decode_mask_file
 from toolseg_ros.validation import describe
 
 MANIFEST = "toolseg-labels.jsonl"

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.inference.arms.figure import MM, Figure
-from toolseg_ros.inference.arms.monitor import Standing
-from toolseg_ros.inference.arms.territory import LEVELS, NO_ARM, draw_territories
-from toolseg_ros.inference.arms.track import ArmTrack
-from toolseg_ros.inference.arms.view import View
-from toolseg_ros.stream.overlay import mark, tint
+from toolseg_ros.instruments.figure import MM, Figure
+from toolseg_ros.instruments.monitor import Standing
+from toolseg_ros.instruments.territory import LEVELS, NO_ARM, draw_territories
+from toolseg_ros.instruments.track import ArmTrack
+from toolseg_ros.instruments.view import View
+from toolseg_ros.stream import mark, tint
 
 COLOURS = {
     "PSM1": (0, 255, 170),

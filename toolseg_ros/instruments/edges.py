@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles, Floats
-from toolseg_ros.inference.arms.figure import (
+from toolseg_ros.instruments.figure import (
     ALONG,
     JAW_OFFSET,
     JAWS,
@@ -19,9 +19,7 @@ from toolseg_ros.inference.arms.figure import (
     Figure,
     cross,
 )
-from toolseg_ros.robot.instrument import SHAFT_RADIUS
-from toolseg_ros.robot.kinematics import unit_vector
-from toolseg_ros.robot.raster import sample
+from toolseg_ros.robot import SHAFT_RADIUS, sample, unit_vector
 
 _ON_SHAFT = 10
 # A link, a place along it, its radius there, and by how much instruments differ in that. In mm.

@@ -14,9 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles, Mask
-from toolseg_ros.robot.camera import Camera
-from toolseg_ros.robot.instrument import SHAFT_LENGTH, SHAFT_RADIUS, SUBPIXEL_BITS, fixed_point
-from toolseg_ros.robot.kinematics import Pose, unit_vector
+from toolseg_ros.robot import (
+    SHAFT_LENGTH,
+    SHAFT_RADIUS,
+    SUBPIXEL_BITS,
+    Camera,
+    Pose,
+    fixed_point,
+    unit_vector,
+)
 
 Polygon: TypeAlias = NDArray[np.int32]
 """Convex, in the `fixed_point` that OpenCV draws with."""

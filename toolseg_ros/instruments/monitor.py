@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from toolseg_ros.inference.arms.edges import ON_HEAD, Edges
+from toolseg_ros.instruments.edges import ON_HEAD, Edges
 
 PATIENCE = 20
 """Looks, one every second frame, without agreement, after which an arm is reported."""

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
-from toolseg_ros.inference.arms.view import GRID
 from toolseg_ros.inference.graph_cache import cached_graphs
-from toolseg_ros.models.file import PRIOR, ModelFile
-from toolseg_ros.stream.preprocess import shrink
+from toolseg_ros.instruments import GRID
+from toolseg_ros.models import PRIOR, ModelFile
+from toolseg_ros.stream import shrink
 
 LEAST_SIDE = 56
 """The branch never sees less of the grid than this, in training or in use."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from toolseg_ros.arrays import Doubles, Floats
-from toolseg_ros.inference.arms.correction import Correction
-from toolseg_ros.inference.arms.edges import ON_HEAD, Edges, Probes, find_edges
-from toolseg_ros.inference.arms.figure import ALONG, MM, SHAFT, SIDE, UP, WRIST, Figure
-from toolseg_ros.robot.raster import sample
+from toolseg_ros.instruments.correction import Correction
+from toolseg_ros.instruments.edges import ON_HEAD, Edges, Probes, find_edges
+from toolseg_ros.instruments.figure import ALONG, MM, SHAFT, SIDE, UP, WRIST, Figure
+from toolseg_ros.robot import sample
 
 _REACH = 14  # mm
 _SQUARE = (np.indices((_REACH + 1,) * 2).reshape(2, -1).T * 2.0 - _REACH) * MM

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Doubles, Mask
-from toolseg_ros.inference.arms.edges import Probes
-from toolseg_ros.inference.arms.figure import MM, Figure, fill
-from toolseg_ros.inference.arms.view import GRID, View
-from toolseg_ros.robot.camera import NEAR
+from toolseg_ros.instruments.edges import Probes
+from toolseg_ros.instruments.figure import MM, Figure, fill
+from toolseg_ros.instruments.view import GRID, View
+from toolseg_ros.robot import NEAR
 
 NO_ARM = "no arm"
 LEVELS = {"PSM1": 255, "PSM2": 128, "PSM3": 192, NO_ARM: 64}

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
 
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT
+from toolseg_ros.robot import Calibration
+from toolseg_ros.stream import DEFAULT_LAYOUT
 
 FRAMES = 5
 

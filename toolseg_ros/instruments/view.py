@@ -1,9 +1,8 @@
 """The grid on which arms and logits meet."""
 
 from toolseg_ros.arrays import Doubles, Size
-from toolseg_ros.inference.backend import Canvas
-from toolseg_ros.robot.lens import Lens
-from toolseg_ros.robot.raster import Raster
+from toolseg_ros.robot import Lens, Raster
+from toolseg_ros.stream import Canvas
 
 GRID: Size = (144, 112)
 """The size at which the prior works, whatever the picture's and the model's."""

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Floats, Joints, Mask
-from toolseg_ros.inference.arms.figure import fill
-from toolseg_ros.inference.arms.monitor import Standing
-from toolseg_ros.inference.arms.track import ArmTrack
-from toolseg_ros.inference.arms.view import GRID, View
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.layout import PSM_JOINTS
+from toolseg_ros.instruments.figure import fill
+from toolseg_ros.instruments.monitor import Standing
+from toolseg_ros.instruments.track import ArmTrack
+from toolseg_ros.instruments.view import GRID, View
+from toolseg_ros.robot import Calibration
+from toolseg_ros.stream import PSM_JOINTS
 
 _FINE = (4 * GRID[1], 4 * GRID[0])
 _STRAY_SHARE = 0.012  # of the picture

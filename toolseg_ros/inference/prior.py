@@ -7,13 +7,10 @@ import numpy as np
 
 from toolseg_ros.arrays import Floats, Joints, Rgb, Size
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.arms.branch import Branch
-from toolseg_ros.inference.arms.report import Arm, Arms
-from toolseg_ros.inference.arms.tracker import Tracker
-from toolseg_ros.inference.arms.view import GRID, View
-from toolseg_ros.inference.backend import Canvas
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.inference.prior_branch import Branch
+from toolseg_ros.instruments import GRID, Arm, Arms, Tracker, View
+from toolseg_ros.robot import Calibration
+from toolseg_ros.stream import Canvas, JointLayout
 
 _CAMERA_LOST = (
     "the arms cannot be projected: the ECM is silent, or has left where it was calibrated"

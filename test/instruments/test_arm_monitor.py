@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from support.painted_arms import calibration, clip, iou, paint_segmenter, painted, scene
 
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.calibration_file import Ecm
+from toolseg_ros.robot import Calibration, Ecm
 
 
 def play(segmenter, count, joints=lambda q: q, picture=lambda arms: arms):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.listing import frame_key, images_by_frame
-from toolseg_ros.stream.images import decode_mask_file
+from toolseg_ros.labels.listing import frame_key, images_by_frame
+from toolseg_ros.stream import decode_mask_file
 from toolseg_ros.wording import some
 
 LABEL_FOLDERS = ("ground_truth", "masks", "labels")

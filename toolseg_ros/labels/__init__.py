@@ -1,0 +1,60 @@
+"""Labels: the store, their origins, and masks as files."""
+
+from toolseg_ros.labels.listing import (
+    BAG_SUFFIXES,
+    IMAGE_SUFFIXES,
+    ROS1_SUFFIXES,
+    ROS2_SUFFIXES,
+    VIDEO_SUFFIXES,
+    entries,
+    files_in,
+    frame_key,
+    has_suffix,
+    holds_bag,
+    images_by_frame,
+    is_recording,
+)
+from toolseg_ros.labels.lookup import Labels, TopicLabels, prevailing
+from toolseg_ros.labels.manifest import Entry, Manifest
+from toolseg_ros.labels.mask_folder import LABEL_FOLDERS, MaskFolder, inside, named_after
+from toolseg_ros.labels.provenance import (
+    SEGMENT,
+    Label,
+    Origin,
+    encode_mask,
+    pixel_digest,
+    read_mark,
+)
+from toolseg_ros.labels.store_place import StorePlace, is_store
+
+__all__ = [
+    "BAG_SUFFIXES",
+    "IMAGE_SUFFIXES",
+    "LABEL_FOLDERS",
+    "ROS1_SUFFIXES",
+    "ROS2_SUFFIXES",
+    "SEGMENT",
+    "VIDEO_SUFFIXES",
+    "Entry",
+    "Label",
+    "Labels",
+    "Manifest",
+    "MaskFolder",
+    "Origin",
+    "StorePlace",
+    "TopicLabels",
+    "encode_mask",
+    "entries",
+    "files_in",
+    "frame_key",
+    "has_suffix",
+    "holds_bag",
+    "images_by_frame",
+    "inside",
+    "is_recording",
+    "is_store",
+    "named_after",
+    "pixel_digest",
+    "prevailing",
+    "read_mark",
+]
