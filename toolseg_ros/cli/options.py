@@ -29,6 +29,14 @@ ImageTopic = Annotated[
 Labels = Annotated[
     str | None, Option(help="A mask topic, or a folder of masks.", show_default="found by name")
 ]
+Classes = Annotated[
+    list[str] | None,
+    Option(
+        "--class",
+        metavar="NAME",
+        help="A class that is an instrument: its name, or its value in the masks. Repeatable.",
+    ),
+]
 StoreFolder = Annotated[
     str | None,
     Option("--labels", metavar="DIR", help="Keep labels here.", show_default="RECORDING_labels"),

@@ -33,6 +33,8 @@ class ReadOptions:
     """False treats the recording as unlabelled, which spares the decoding of its masks."""
     model_labels: bool = False
     """True also reads the labels that a machine made."""
+    classes: tuple[str, ...] = ()
+    """The classes that are instruments, by name or value, where masks hold several."""
 
 
 class Recording(ABC):
