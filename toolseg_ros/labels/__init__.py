@@ -1,5 +1,6 @@
 """Labels: the store, their origins, and masks as files."""
 
+from toolseg_ros.labels.annotation import Annotation, LabelError
 from toolseg_ros.labels.listing import (
     BAG_SUFFIXES,
     IMAGE_SUFFIXES,
@@ -35,8 +36,10 @@ __all__ = [
     "ROS2_SUFFIXES",
     "SEGMENT",
     "VIDEO_SUFFIXES",
+    "Annotation",
     "Entry",
     "Label",
+    "LabelError",
     "Labels",
     "Manifest",
     "MaskFolder",

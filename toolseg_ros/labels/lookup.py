@@ -6,10 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 from toolseg_ros.arrays import Mask
+from toolseg_ros.labels.annotation import Annotation
 from toolseg_ros.labels.listing import frame_key, images_by_frame
 from toolseg_ros.labels.manifest import Manifest
 from toolseg_ros.labels.mask_folder import MaskFolder
 from toolseg_ros.labels.provenance import SEGMENT, Label, Origin
+from toolseg_ros.stream import Frame, Message, decode_mask, split_eyes
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Labels:
     """The user named the folder."""
     frames: Callable[[], Iterable[str]] | None = None
     """Lists the recording's frames, where that is quick."""
+    classes: tuple[str, ...] = ()
+    """The classes that are instruments, from `--class`."""
+    half: str | None = None
+    """The half that the frames show, of pictures that hold both eyes."""
 
     def __len__(self) -> int:
         """How many count."""
@@ -84,7 +90,7 @@ class Labels:
 
     def files(self) -> list[Path]:
         """List the files that decide the labels."""
-        return [*self.counted.paths.values(), *([self.store.path] if self.store else [])]
+        return [*self.counted.files(), *([self.store.path] if self.store else [])]
 
     def takes_topic(self, name: str) -> bool:
         """Tell whether the topic's mask of this frame stands, unrejected and uncorrected."""
@@ -100,6 +106,30 @@ class Labels:
         """Decode the label of the frame `name`, if it has one that counts."""
         on_topic = topic(name) if topic else None  # Even if unused, or it would seem a stray.
         return on_topic if topic and self.takes_topic(name) else self.counted.read(name)
+
+    def attach(self, frame: Frame, topic: Callable[[str], Message | None] | None = None) -> Frame:
+        """Give a frame the label that counts for it, if there is one.
+
+        `topic` finds a frame's message on the bag's mask topic. A `LabelError` ends the reading,
+        while any other error means that this one label is unreadable.
+        """
+        message = topic(frame.name) if topic else None  # Even if unused, or it would seem a stray.
+        if topic and self.takes_topic(frame.name):
+            found = None if message is None else Annotation(decode_mask(message))
+        else:
+            found = self.counted.annotation(frame.name)
+        if found is None:
+            return frame
+        (height, width), (rows, columns) = frame.rgb.shape[:2], found.mask.shape
+        if self.half and columns / rows > 1.5 * width / height:  # It shows both eyes.
+            found = found.map(lambda layer: split_eyes(layer)[self.half == "right"].copy())
+        return replace(
+            frame,
+            label=found.mask,
+            model_labelled=self.model_labelled(frame.name),
+            parts=found.parts,
+            ignore=found.ignore,
+        )
 
     @cached_property
     def _stored(self) -> MaskFolder:
