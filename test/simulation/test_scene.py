@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot import ECM_CLASSIC, PSM_CLASSIC, Skeleton
+from toolseg_ros.robot import ECM_CLASSIC, PSM_CLASSIC, Camera, Skeleton
 from toolseg_ros.simulation.scene import Scene
 from toolseg_ros.simulation.tool import Tool
-from toolseg_ros.stream import DEFAULT_LAYOUT
+from toolseg_ros.stream import DEFAULT_LAYOUT, Part
 
 SIZE = (160, 120)
 
@@ -56,6 +56,28 @@ def test_the_mask_is_where_the_instrument_hides_half_the_backdrop(seed):
     opacity = 1 - (white.astype(float) - black).mean(axis=2) / 255
     assert iou(mask > 0, opacity >= 0.5) > 0.97
     assert ((opacity > 0.1) & (opacity < 0.9)).sum() > 100, "edges are anti-aliased"
+
+
+@pytest.mark.parametrize("varied", [False, True])
+def test_the_parts_cover_the_mask_and_nothing_else(varied):
+    for seed in range(8):
+        shot = Scene(seed, SIZE, varied).render(seed)
+        np.testing.assert_array_equal(np.isin(shot.parts, list(Part)), shot.mask > 0)
+        assert not shot.parts[shot.mask == 0].any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_straight_instrument_seen_from_the_side_is_shaft_then_wrist_then_jaws(seed):
+    camera = Camera.centred((320, 240), 500)  # 5 pixels to the millimetre
+    base = np.array([[0, 0, -1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1.0]])
+    joints = [0, 0, 0.1, seed, 0, 0, 0]
+    base[:3, 3] = (0, 0, 0.1) - Skeleton.posed(PSM_CLASSIC, base, joints).links[1, :3, 3]
+    tool = Tool(np.random.default_rng(seed), np.zeros(3), 240, varied=False)
+    posed = tool.pose(Skeleton.posed(PSM_CLASSIC, base, joints))
+    parts = tool.draw(np.zeros((240, 320, 3), np.uint8), camera, posed, np.zeros(2), np.zeros(2))
+
+    for part, millimetres in {Part.SHAFT: -7, Part.WRIST: 5, Part.JAWS: 15}.items():
+        assert set(parts[:, 160 + 5 * millimetres]) == {0, part}
 
 
 @pytest.mark.parametrize("varied", [False, True])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -43,7 +44,7 @@ class GreenScreenScene(Scene):
         spill = self._spill * inside * (1.5 - blurred(inside, 0.012 * len(inside) + 0.3))
         kept = to_bytes(1 - spill)
         gain = cv2.merge([kept, np.full_like(kept, 255), kept])
-        return Shot(np.asarray(cv2.multiply(shot.rgb, gain, scale=1 / 255)), shot.mask, shot.arms)
+        return replace(shot, rgb=np.asarray(cv2.multiply(shot.rgb, gain, scale=1 / 255)))
 
     def arm_joints(self, name: str, seconds: float) -> Doubles:
         return super().arm_joints(name, self.clock(seconds)) + self._servo_error[name].at(seconds)

@@ -23,11 +23,14 @@ _INSTANT = 0.01  # seconds over which the tip's speed is measured
 
 @dataclass(frozen=True)
 class Shot:
-    """One frame. `arms` is 1, 2 or 3 where PSM1, PSM2 or PSM3 is seen, and 0 elsewhere."""
+    """One frame, with its exact labels."""
 
     rgb: Rgb
     mask: Mask
     arms: Bytes
+    """1, 2 or 3 where PSM1, PSM2 or PSM3 is seen, and 0 elsewhere."""
+    parts: Bytes
+    """A `Part` wherever the mask is set, and 0 elsewhere."""
 
 
 class Scene:
@@ -93,7 +96,7 @@ class Scene:
         for lamp in self._lamps:
             lamp.cast(picture, list(posed.values()))
 
-        arms = np.zeros(picture.shape[:2], np.uint8)
+        arms, parts = np.zeros((2, *picture.shape[:2]), np.uint8)
         for name in sorted(posed, key=lambda name: -posed[name].skeleton.links[1, 2, 3]):
             tool = self._tools[name]  # The nearest wrist is painted last.
             later = self._skeleton(name, view, seconds + _INSTANT)
@@ -101,11 +104,12 @@ class Scene:
             velocity = (path[1] - path[0]) / _INSTANT
             smear, comb = velocity * self._optics.exposure, velocity * self._optics.field_gap
             covered = tool.draw(picture, self.camera, posed[name], smear, comb)
-            np.copyto(arms, ARMS.index(name) + 1, where=covered > 0)
-        arms[self._optics.blind] = 0
+            seen = (covered > 0) & ~self._optics.blind
+            np.copyto(arms, ARMS.index(name) + 1, where=seen)
+            np.copyto(parts, covered, where=seen)
         grain = np.random.default_rng([self._seed, 3, abs(round(seconds * 1000))])
         mask = cv2.threshold(arms, 0, 255, cv2.THRESH_BINARY)[1]
-        return Shot(self._optics.develop(picture, grain), np.asarray(mask), arms)
+        return Shot(self._optics.develop(picture, grain), np.asarray(mask), arms, parts)
 
     def _skeleton(self, name: str, view: Pose, seconds: float) -> Skeleton:
         base = view @ self._arms[name].base

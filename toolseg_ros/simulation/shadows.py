@@ -33,7 +33,7 @@ class Lamp:
             skeleton = tool.skeleton.seen_from(self._place)
             shaft = self._camera.project(skeleton.shaft_outline(self._camera, COLLAR_LENGTH))
             wrist = fixed_point(self._camera.project(tool.corners[:, 0] - self._place))
-            for shape in (fixed_point(shaft), *(wrist[part] for part in tool.parts)):
+            for shape in (fixed_point(shaft), *(wrist[piece] for piece in tool.pieces)):
                 hull = cv2.convexHull(shape)
                 cv2.fillConvexPoly(shadow, hull, self._darkness, cv2.LINE_8, SUBPIXEL_BITS)
         darken(picture, blurred(shadow, max(self._softness, 0.6)))

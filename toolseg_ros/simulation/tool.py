@@ -25,7 +25,7 @@ class PosedTool:
     skeleton: Skeleton
     corners: Doubles
     normals: Doubles
-    parts: list[slice]
+    pieces: list[slice]
 
 
 class Tool:
@@ -44,29 +44,29 @@ class Tool:
 
     def pose(self, skeleton: Skeleton) -> PosedTool:
         """Put the instrument's surfaces on a skeleton."""
-        return PosedTool(skeleton, *self._wrist.pose(skeleton), self._wrist.mesh.parts)
+        return PosedTool(skeleton, *self._wrist.pose(skeleton), self._wrist.mesh.pieces)
 
     def draw(
         self, picture: Rgb, camera: Camera, posed: PosedTool, smear: Doubles, comb: Doubles
     ) -> Bytes:
-        """Draw over the picture, and return 255 where the instrument covers half a pixel or more.
+        """Draw over the picture, and return the `Part` wherever it covers half a pixel or more.
 
         It moves by `smear` pixels during the exposure, and by `comb` between interlaced fields.
         Both spread evenly about the pose, which is the one that the mask shows.
         """
-        mask = np.zeros(picture.shape[:2], np.uint8)
+        parts = np.zeros(picture.shape[:2], np.uint8)
         outline = posed.skeleton.shaft_outline(camera, COLLAR_LENGTH)
         points = np.concatenate([outline, posed.corners[:, 0]])
         margin = 3 * self._defocus + _LONGEST_SMEAR + camera.fx * 0.002 / max(outline[0, 2], NEAR)
         corner, size, box = bounds(camera.project(points), camera.size, margin)
         if min(size) < 2:
-            return mask
+            return parts
         crop = dataclasses.replace(
             camera, size=size, cx=camera.cx - corner[0], cy=camera.cy - corner[1]
         )
         colour, coverage = self._shaft.draw(crop, posed.skeleton, outline)
-        self._wrist.draw(colour, coverage, crop, posed.corners, posed.normals)
-        mask[box] = cv2.threshold(coverage, 127, 255, cv2.THRESH_BINARY)[1]
+        nearest = self._wrist.draw(colour, coverage, crop, posed.corners, posed.normals)
+        parts[box] = nearest * (coverage > 127)
 
         colour, coverage = (
             _combed(_smeared(blurred(plane, self._defocus), smear), comb)
@@ -74,7 +74,7 @@ class Tool:
         )
         darken(picture[box], coverage)
         cv2.add(picture[box], colour, dst=picture[box])
-        return mask
+        return parts
 
 
 def _smeared(plane: Plane, travel: Doubles) -> Plane:

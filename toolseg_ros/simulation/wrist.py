@@ -9,6 +9,7 @@ from toolseg_ros.robot import SUBPIXEL_BITS, Camera, Skeleton, fixed_point
 from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
 from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, paste, to_bytes
 from toolseg_ros.simulation.wrist_mesh import JAW_SHAPES, Finish, wrist_mesh
+from toolseg_ros.stream import Part
 
 # One channel holds a face's material, so that smoothing blends it: an accent, then black to steel.
 _ACCENT, _BLACK, _STEEL = 0, 50, 255
@@ -50,8 +51,9 @@ class Wrist:
 
     def draw(
         self, colour: Rgb, coverage: Bytes, camera: Camera, corners: Doubles, normals: Doubles
-    ) -> None:
-        """Add the posed wrist to a layer: its colour, premultiplied by its coverage."""
+    ) -> Bytes:
+        """Add the posed wrist to the shaft's layer, and return each pixel's `Part`."""
+        parts = np.full_like(coverage, Part.SHAFT)
         centres = (corners[:, 0] + corners[:, 2]) / 2
         distances = np.sqrt(np.einsum("ij,ij->i", centres, centres))
         order = np.flatnonzero(np.einsum("ij,ij->i", centres, normals) < 0)
@@ -59,17 +61,19 @@ class Wrist:
         pixels = camera.project(corners[order])
         corner, size, box = bounds(pixels.reshape(-1, 2), camera.size, 2)
         if min(size) == 0:
-            return
+            return parts
         millimetre = camera.fx * 0.001 / distances.mean()
         zoom = 3 if millimetre < 2 else 2
         # Adding the ray's direction centres the ball on the line of sight, and so on the lamp.
         facing = (normals + self._dents + centres / distances[:, None])[order, :2]
-        values = np.full((len(order), 4), 255.0)
-        values[:, :2], values[:, 2] = 127.5 + 120 * facing.clip(-1, 1), self._tones[order]
+        tilts = 127.5 + 120 * facing.clip(-1, 1)
+        values = np.column_stack([tilts, self._tones[order], self.mesh.parts[order]])
         canvas = np.zeros((size[1] * zoom, size[0] * zoom, 4), np.uint8)
         outlines = fixed_point((pixels - corner + 0.5) * zoom - 0.5)
         for outline, value in zip(outlines, values.tolist(), strict=True):
             cv2.fillConvexPoly(canvas, outline, value, cv2.LINE_8, SUBPIXEL_BITS)
+        fine = cv2.extractChannel(canvas, 3)  # It has carried the parts, and now becomes opacity.
+        cv2.insertChannel(cv2.threshold(fine, 0, 255, cv2.THRESH_BINARY)[1], canvas, 3)
 
         sharp = cv2.resize(canvas, size, interpolation=cv2.INTER_AREA)
         *_, tone, opacity = cv2.split(sharp)
@@ -82,12 +86,22 @@ class Wrist:
         glint = cv2.addWeighted(shine, 1, shine, 0, -190)  # Even black plastic shows the lamp.
         metal = cv2.add(cv2.multiply(shine, albedo, scale=1 / 235), glint)
         paste(colour[box], np.asarray(metal), np.asarray(opacity))
+        shaft_seen = cv2.multiply(coverage[box], cv2.bitwise_not(opacity), scale=1 / 255)
+        np.copyto(parts[box], _coarse(fine, zoom), where=opacity > shaft_seen)
         cv2.add(coverage[box], opacity, dst=coverage[box])
+        return parts
 
     def _scratched(self, size: Size, anchor: Doubles, millimetre: float) -> Plane:
         """Return small tilts of the surface, which travel with the wrist."""
         warp = np.column_stack([0.45 * millimetre * np.eye(2), anchor])
         return cv2.warpAffine(self._scratches, warp, size, borderMode=cv2.BORDER_REFLECT)
+
+
+def _coarse(parts: Plane, zoom: int) -> Plane:
+    """Return the part at each pixel's centre or, where that is empty, one from elsewhere in it."""
+    centres = np.s_[zoom // 2 :: zoom, zoom // 2 :: zoom]
+    anywhere = cv2.dilate(parts, np.ones((zoom, zoom), np.uint8))
+    return np.where(parts[centres], parts[centres], anywhere[centres])
 
 
 def _face_tones(rng: Generator, varied: bool) -> Doubles:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles
+from toolseg_ros.stream import Part
 
 COLLAR_LENGTH = 0.006
 """Metres from the wrist-pitch hinge back to where the shaft ends, inside the collar."""
@@ -30,12 +31,19 @@ class Finish(IntEnum):
     JAW = 5
 
 
-class Part(NamedTuple):
+class Piece(NamedTuple):
     """A convex piece, fixed to one link of the skeleton."""
 
     link: int
     finish: Finish
     faces: Doubles
+
+    @property
+    def part(self) -> Part:
+        """As in the EndoVis labels: the collar and its ears are shaft, and the hub is wrist."""
+        if self.link == _SHAFT:
+            return Part.SHAFT
+        return Part.JAWS if self.finish == Finish.JAW else Part.WRIST
 
 
 class Mesh(NamedTuple):
@@ -44,22 +52,24 @@ class Mesh(NamedTuple):
     corners: Doubles
     normals: Doubles
     finishes: NDArray[np.intp]
+    parts: NDArray[np.intp]
     links: list[slice]
-    parts: list[slice]
+    pieces: list[slice]
 
 
 @cache
 def wrist_mesh(jaws: str) -> Mesh:
     """Return the wrist with one of `JAW_SHAPES`."""
-    parts = sorted([*_wrist(), *JAW_SHAPES[jaws]()], key=lambda part: part.link)
-    corners = np.concatenate([part.faces for part in parts]) / 1000
+    pieces = sorted([*_wrist(), *JAW_SHAPES[jaws]()], key=lambda piece: piece.link)
+    corners = np.concatenate([piece.faces for piece in pieces]) / 1000
     normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
-    counts = [len(part.faces) for part in parts]
-    link_of_face = np.repeat([part.link for part in parts], counts)
+    counts = [len(piece.faces) for piece in pieces]
+    link_of_face = np.repeat([piece.link for piece in pieces], counts)
     return Mesh(
         corners,
         normals / np.linalg.norm(normals, axis=1, keepdims=True),
-        np.repeat([part.finish for part in parts], counts),
+        np.repeat([piece.finish for piece in pieces], counts),
+        np.repeat([piece.part for piece in pieces], counts),
         _slices(np.bincount(link_of_face, minlength=4).tolist()),
         _slices(counts),
     )
@@ -86,37 +96,37 @@ def _wheel(radius: float, half_width: float, sides: int = 8) -> Doubles:
     return _loft(ends, sides)[..., [1, 2, 0]]
 
 
-def _wrist() -> list[Part]:
+def _wrist() -> list[Piece]:
     collar = [(0, 0, -9.5, 4.2, 4.2), (0, 0, -6, 4.2, 4.2), (0, 0, -3.5, 3.6, 4.1)]
-    parts = [
-        Part(_SHAFT, Finish.COLLAR, _loft(collar, 24, open_back=True)),
-        Part(_WRIST, Finish.PULLEY, _wheel(3.3, 2.3)),
-        Part(_WRIST, Finish.CLEVIS, _loft([(0, 0, 2.2, 2.9, 2.6), (0, 0, 6.3, 3.5, 3.1)], 8)),
+    pieces = [
+        Piece(_SHAFT, Finish.COLLAR, _loft(collar, 24, open_back=True)),
+        Piece(_WRIST, Finish.PULLEY, _wheel(3.3, 2.3)),
+        Piece(_WRIST, Finish.CLEVIS, _loft([(0, 0, 2.2, 2.9, 2.6), (0, 0, 6.3, 3.5, 3.1)], 8)),
     ]
     for s in (-1, 1):
         ear = [(0, 2.7 * s, -4, 3.3, 1.4), (0, 3 * s, 1, 2.9, 1.1), (0, 2.9 * s, 2.9, 1.4, 0.8)]
         fork = [(2.3 * s, 0, 5.5, 1.3, 2.9), (2.3 * s, 0, 10, 1, 2.5), (2.1 * s, 0, 11.6, 0.7, 1.2)]
         pin = _wheel(1.1, 0.2, 5)
-        parts += [
-            Part(_SHAFT, Finish.CLEVIS, _loft(ear)),
-            Part(_SHAFT, Finish.PIN, pin + np.array([0, 4 * s, 0])),
-            Part(_WRIST, Finish.CLEVIS, _loft(fork)),
-            Part(_WRIST, Finish.PIN, pin[..., [1, 2, 0]] + np.array([3.3 * s, 0, 9.1])),
-            Part(_WRIST, Finish.PULLEY, _wheel(1.7, 0.4, 6) + np.array([0.6 * s, 3.1 * s, 4.3])),
+        pieces += [
+            Piece(_SHAFT, Finish.CLEVIS, _loft(ear)),
+            Piece(_SHAFT, Finish.PIN, pin + np.array([0, 4 * s, 0])),
+            Piece(_WRIST, Finish.CLEVIS, _loft(fork)),
+            Piece(_WRIST, Finish.PIN, pin[..., [1, 2, 0]] + np.array([3.3 * s, 0, 9.1])),
+            Piece(_WRIST, Finish.PULLEY, _wheel(1.7, 0.4, 6) + np.array([0.6 * s, 3.1 * s, 4.3])),
         ]
-    return [*parts, Part(_JAWS[0], Finish.HUB, _wheel(2.8, 1.6))]
+    return [*pieces, Piece(_JAWS[0], Finish.HUB, _wheel(2.8, 1.6))]
 
 
-def _pair(*pieces: Sequence[_Section]) -> list[Part]:
-    return [Part(link, Finish.JAW, _loft(piece)) for link in _JAWS for piece in pieces]
+def _pair(*pieces: Sequence[_Section]) -> list[Piece]:
+    return [Piece(link, Finish.JAW, _loft(piece)) for link in _JAWS for piece in pieces]
 
 
-def _solid_jaws(length: float, tip: float) -> list[Part]:
+def _solid_jaws(length: float, tip: float) -> list[Piece]:
     root, waist = (1.1, 0, 1.5, 1.4, 1.9), (0.9, 0, 0.5 * length, 1.1, 1.5)
     return _pair([root, waist, (0.6 * tip, 0, length, 0.7 * tip, tip)])
 
 
-def _fenestrated(length: float, half_width: float) -> list[Part]:
+def _fenestrated(length: float, half_width: float) -> list[Piece]:
     """Each jaw is two rails round a window, joined at the tip."""
     rails = [
         [
@@ -131,26 +141,26 @@ def _fenestrated(length: float, half_width: float) -> list[Part]:
     return _pair(root, *rails, [(0.6, 0, length - 1.4, 0.7, 2), (0.6, 0, length, 0.6, 1.2)])
 
 
-def _curved(length: float, half_thickness: float) -> list[Part]:
+def _curved(length: float, half_thickness: float) -> list[Piece]:
     """Both blades bend to the same side, though their frames are half a turn apart."""
     profile = [(0.8, 0, 0.1, 1.8), (0.6, 0.4, 0.5, 1.5), (0.4, 1.3, 0.8, 1.0), (0.1, 2.6, 1, 0.35)]
     blades = [
         [(x, side * y, z * length, width, half_thickness * width) for x, y, z, width in profile]
         for side in (-1, 1)
     ]
-    return [Part(link, Finish.JAW, _loft(b)) for link, b in zip(_JAWS, blades, strict=True)]
+    return [Piece(link, Finish.JAW, _loft(b)) for link, b in zip(_JAWS, blades, strict=True)]
 
 
-def _hook() -> list[Part]:
+def _hook() -> list[Piece]:
     insulator = [(0, 0, 1, 2.6, 2.4), (0, 0, 6, 2.1, 2.1), (0, 0, 9, 1.0, 1.0)]
     stem = [(0, 0, 9, 0.7, 0.7), (-1.2, 0, 13, 0.7, 0.7), (-1, 0, 16, 0.7, 0.7)]
     barb = [(-1, 0, 15.2, 0.8, 0.7), (0.8, 0, 16.6, 2.5, 0.7), (1.5, 0, 17.3, 1.6, 0.5)]
     pieces: list[tuple[Finish, Sequence[_Section]]]
     pieces = [(Finish.HUB, insulator), (Finish.JAW, stem), (Finish.JAW, barb)]
-    return [Part(_JAWS[0], finish, _loft(piece)) for finish, piece in pieces]
+    return [Piece(_JAWS[0], finish, _loft(piece)) for finish, piece in pieces]
 
 
-JAW_SHAPES: dict[str, Callable[[], list[Part]]] = {
+JAW_SHAPES: dict[str, Callable[[], list[Piece]]] = {
     "needle driver": lambda: _solid_jaws(10, 1.0),
     "fine forceps": lambda: _solid_jaws(14, 0.6),
     "fenestrated forceps": lambda: _fenestrated(19, 2.0),
