@@ -4,7 +4,7 @@ from toolseg_ros.stream.aligner import Aligner, Alignment
 from toolseg_ros.stream.arms import choose_stand_ins
 from toolseg_ros.stream.bars import BLACK
 from toolseg_ros.stream.borders import Box, Canvas, PictureFinder
-from toolseg_ros.stream.frame import WINDOW, Frame, Part
+from toolseg_ros.stream.frame import WINDOW, Eye, Frame, FrameStream, Part, Pending, Windows
 from toolseg_ros.stream.image_files import encode_jpeg, encode_png
 from toolseg_ros.stream.images import (
     MAX_SIDE,
@@ -63,11 +63,15 @@ __all__ = [
     "Alignment",
     "Box",
     "Canvas",
+    "Eye",
     "Frame",
+    "FrameStream",
     "JointLayout",
     "Message",
     "Part",
+    "Pending",
     "PictureFinder",
+    "Windows",
     "at_size_of",
     "camera_info_topic",
     "camera_topics",

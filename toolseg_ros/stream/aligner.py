@@ -76,17 +76,20 @@ class Aligner:
         """Name what is unusual about stamps, clocks and stand-ins, as of the last picture."""
         notes = self._clock.conditions()
         notes += [f"{spare} stands in for {arm}" for arm, spare in self._stand_ins.items()]
+        return notes + self.other_clocks()
+
+    def other_clocks(self) -> list[str]:
+        """Name each arm whose clock is not the camera's, as of the last picture."""
         offsets = {
             track.arm: track.clock_offset / SECOND
             for track in self._tracks.values()
             if track.clock_offset and track.is_advancing(self._clock.arrival or 0)
         }
-        for arm, offset in sorted(offsets.items()):
-            notes.append(
-                f"{arm}'s clock is {abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} "
-                "the camera's: joints are matched by arrival time"
-            )
-        return notes
+        return [
+            f"{arm}'s clock is {abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} "
+            "the camera's: joints are matched by arrival time"
+            for arm, offset in sorted(offsets.items())
+        ]
 
     def _read(
         self, stamp: int | None, arrival: int, delay: int

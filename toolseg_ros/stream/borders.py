@@ -38,9 +38,9 @@ class PictureFinder:
         self._bar_peak = 0
         self._frames = 0
 
-    def find(self, rgb: Rgb) -> Box:
+    def find(self, rgb: Rgb, starts_window: bool = False) -> Box:
         """Return the box of the next frame's picture: the whole frame, if it has no bars."""
-        if rgb.shape != self._shape:
+        if starts_window or rgb.shape != self._shape:
             self.reset()
             self._shape = rgb.shape
         self._frames += 1

@@ -1,9 +1,18 @@
-"""A picture with everything that belongs to it."""
+"""The one way from a camera's images and the arms' messages to `Frame`s, live or recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Literal, NamedTuple, TypeAlias
 
-from toolseg_ros.arrays import Joints, Mask, Rgb
+import numpy as np
+
+from toolseg_ros.arrays import Joints, Mask, Rgb, Size
+from toolseg_ros.stream.aligner import Aligner
+from toolseg_ros.stream.images import decode_file, decode_image, split_eyes
+from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.messages import Message
+
+Eye: TypeAlias = Literal["left", "right"]
 
 WINDOW = 10
 """A mask depends on this many frames: its own and the nine before it."""
@@ -35,3 +44,86 @@ class Frame:
     """Each pixel's `Part`, at the label's size, or 0. None where the label tells no parts."""
     ignore: Mask | None = None
     """255 where the label says nothing, which stays out of the loss and the score."""
+
+    def half(self, side: Eye) -> "Frame":
+        """View one half of a side-by-side frame, and of its label if that shows both eyes."""
+        index, (height, width) = ("left", "right").index(side), self.rgb.shape[:2]
+
+        def one_eye(mask: Mask | None) -> Mask | None:
+            # A label may have any resolution, but one eye's is half as wide for its height.
+            if mask is None or mask.shape[1] / mask.shape[0] <= 0.75 * width / height:
+                return mask
+            return split_eyes(mask)[index]
+
+        label, parts, ignore = map(one_eye, (self.label, self.parts, self.ignore))
+        rgb = split_eyes(self.rgb)[index]
+        return replace(self, rgb=rgb, label=label, parts=parts, ignore=ignore)
+
+
+class Pending(NamedTuple):
+    """An image that has its joints, and is not decoded yet."""
+
+    name: str
+    image: Message | bytes | Rgb
+    """An Image or a CompressedImage, the bytes of an image file, or pixels."""
+    joints: Joints
+    seams: int = 0
+    """How many loops and gaps came before it. A count outlives a frame that is dropped."""
+
+
+class Windows:
+    """Says where the windows of one stream start: at first, after a cut or seam, at a new size."""
+
+    def __init__(self) -> None:
+        self.size: Size | None = None
+        """Of the last picture."""
+        self.previous_size: Size | None = None
+        """The size that the last picture changed from, or None if it kept the size."""
+        self._seams: int | None = None
+
+    def starts_with(self, rgb: Rgb, seams: int = 0) -> bool:
+        """Take the next picture, and say whether it starts a window."""
+        size = rgb.shape[1], rgb.shape[0]
+        self.previous_size = None if size == self.size else self.size
+        starts = seams != self._seams or self.previous_size is not None
+        self.size, self._seams = size, seams
+        return starts
+
+    def cut(self) -> None:
+        """Have the next picture start a window."""
+        self._seams = None
+
+
+class FrameStream:
+    """Makes the frames of one camera, in two steps.
+
+    Every image is `receive`d, in arrival order with the joints, which is cheap. Only those that
+    get their turn are decoded, by `frame`, which may run on another thread. So an image that is
+    dropped or malformed changes no other frame's joints, and moves no seam.
+    """
+
+    def __init__(self, layout: JointLayout, video_delay: float = 0.0) -> None:
+        self.aligner = Aligner(layout, video_delay)
+        self.windows = Windows()
+        self._seams = 0
+
+    def add_joints(self, topic: str, msg: Message, arrival_ns: int) -> None:
+        """Take a JointState."""
+        self.aligner.add_joints(topic, msg, arrival_ns)
+
+    def receive(
+        self, name: str, image: Message | bytes | Rgb, stamp_ns: int, arrival_ns: int
+    ) -> Pending:
+        """Give the next image its joints, from the messages so far."""
+        joints, after_seam = self.aligner.align(stamp_ns, arrival_ns)
+        self._seams += after_seam
+        return Pending(name, image, joints, self._seams)
+
+    def frame(self, pending: Pending) -> Frame:
+        """Decode an image. A malformed one raises `ToolsegError`, and changes nothing."""
+        name, image, joints, seams = pending
+        if isinstance(image, np.ndarray):
+            rgb = image
+        else:
+            rgb = decode_file(image) if isinstance(image, bytes) else decode_image(image)
+        return Frame(name, rgb, joints, self.windows.starts_with(rgb, seams))
