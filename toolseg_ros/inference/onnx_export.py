@@ -47,7 +47,7 @@ def cpu_graphs(file: ModelFile) -> dict[str, bytes]:
     names = [f"level_{index}" for index in range(len(histories))]
 
     def predict(*histories: Tensor) -> Tensor:
-        return network.predict(list(histories))[:, -1]
+        return network.predict(list(histories))[:, -1, 0]
 
     graphs = {
         "per_frame": trace(network, network.per_frame, inputs, ["frame", "joints"], names),

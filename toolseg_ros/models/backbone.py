@@ -29,7 +29,7 @@ class Backbone(nn.Module, ABC):
 
     @abstractmethod
     def decode(self, skips: list[Tensor], bottleneck: Tensor) -> Tensor:
-        """Return logits, (B, `masks_per_window`, h, w), which may be coarser than the input."""
+        """Return logits, (B, `masks_per_window`, C, h, w), perhaps coarser than the input."""
 
     def load_imagenet(self) -> bool:
         """Download ImageNet weights into the encoder. Return False if it is not of such a kind."""

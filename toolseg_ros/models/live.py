@@ -64,7 +64,7 @@ class LiveUNet(Backbone):
         self.narrow = nn.ModuleList(map(conv_block, widths[1:], widths[:-1]))
         self.head = nn.Sequential(
             conv_block(widths[0], widths[0]),
-            nn.Conv2d(widths[0], 4, 3, padding=1),
+            nn.Conv2d(widths[0], 4 * len(architecture.outputs), 3, padding=1),
             nn.PixelShuffle(2),
         )
         self.to(memory_format=torch.channels_last)  # as pictures are
@@ -81,7 +81,7 @@ class LiveUNet(Backbone):
         for skip, narrow in zip(reversed(skips), reversed(self.narrow), strict=True):
             features = skip + F.interpolate(narrow(features), scale_factor=2, mode="bilinear")
         logits: Tensor = self.head(features)
-        return logits
+        return logits[:, None]
 
     def load_imagenet(self) -> bool:
         self.encoder.load_state_dict(_timm_encoder(self.encoder_name, pretrained=True).state_dict())

@@ -59,9 +59,10 @@ class Network(nn.Module):
         return ModelFile(self.spec, {name: w.cpu().numpy().copy() for name, w in weights})
 
     def forward(self, frames: Tensor, joints: Tensor) -> Tensor:
-        """Turn uint8 (B, T, H, W, 3) frames and (B, T, J) joints into (B, masks, h, w) logits.
+        """Turn uint8 (B, T, H, W, 3) frames and (B, T, J) joints into (B, T, C, h, w) logits.
 
-        The masks are those of the last frames. A window may be shorter than ten frames.
+        The logits are those of the last `masks_per_window` frames, and `spec.outputs` names their
+        channels. A window may be shorter than ten frames.
         """
         return self.predict(self.histories(frames, joints))
 

@@ -1,6 +1,6 @@
 """Everything about a model except its weights."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -10,26 +10,39 @@ from toolseg_ros.validation import Settings
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=32)]
 Width = Annotated[int, Field(ge=1, le=1024)]
 Span = Annotated[int, Field(ge=1, le=WINDOW)]
+Output = Literal["mask", "shaft", "wrist", "jaws", "seam"]
+
+OUTPUTS: tuple[Output, ...] = get_args(Output)
+"""The logits' channels. A model has the first one, the first four, or all.
+
+The three parts compete in a softmax, and count only inside the mask. `seam` marks where one
+instrument touches or crosses another.
+"""
 
 
 class Architecture(Settings):
     """The shape of a network."""
 
-    network: Literal["live", "unet3d", "ternaus"] = "live"
+    network: Literal["live", "accurate", "unet3d", "ternaus"] = "live"
     size: tuple[Side, Side] = (288, 224)
     """Width and height of the network's input."""
+    outputs: tuple[Output, ...] = ("mask",)
     widths: tuple[Width, ...] = Field(default=(24, 32, 56, 80), min_length=2, max_length=6)
     """Channels at each level, finest first."""
     encoder: str = Field(default="mobilenetv3_large_100.ra_in1k", pattern=r"^[\w.]+$")
     """`live` only: a timm model. The pattern keeps out names that timm would fetch."""
     spans: tuple[Span, ...] = (2, 3, 5, 10)
     """`live` only: the frames that each level looks at. 1 leaves out its temporal layer."""
+    detail: int = Field(default=0, ge=0, le=64)
+    """`live` only: channels of a last stage that sharpens the logits. 0 leaves it out."""
     image_cpc: bool = True
     kinematic_cpc: bool = True
     fusion: Literal["convolution", "average"] = "convolution"
 
     @model_validator(mode="after")
     def _check_levels(self) -> "Architecture":
+        if self.outputs not in (OUTPUTS[:1], OUTPUTS[:4], OUTPUTS):
+            raise ValueError(f"outputs are the first one, four or five of {', '.join(OUTPUTS)}")
         if self.network == "live" and not len(self.widths) == len(self.spans) == 4:
             raise ValueError("the live network needs four widths and four spans")
         if self.network == "ternaus" and len(self.widths) != 5:
@@ -44,6 +57,11 @@ class ModelSpec(Settings):
     channels: tuple[str, ...] = Field(default=DEFAULT_LAYOUT.channels, min_length=1)
     provenance: dict[str, JsonValue] = Field(default_factory=dict)
     """How the weights were trained. For people to read: nothing depends on it."""
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        """The names of the logits' channels. The mask is first."""
+        return self.architecture.outputs
 
     @property
     def layout(self) -> JointLayout:

@@ -31,7 +31,7 @@ class StreamingStep(nn.Module):
             newest = feature[:, None]
             past = [torch.where(reset, newest, next(pasts))] if span > 1 else []
             histories.append(torch.cat([*past, newest], dim=1))
-        logits = self.network.predict(histories)[:, -1]
+        logits = self.network.predict(histories)[:, -1, 0]
         kept = zip(histories, self.network.spans, strict=True)
         return logits, *(history[:, 1:] for history, span in kept if span > 1)
 
@@ -68,4 +68,5 @@ class BatchedStream:
             windows.append([row - min(back, self._since_reset) for back in range(WINDOW)][::-1])
         rows = torch.tensor(windows, device=frames.device)
         spans = zip(features, self._network.spans, strict=True)
-        return self._network.predict([feature[rows[:, -span:]] for feature, span in spans])[:, -1]
+        histories = [feature[rows[:, -span:]] for feature, span in spans]
+        return self._network.predict(histories)[:, -1, 0]

@@ -28,7 +28,8 @@ class TernausNet(Backbone):
             upsample = nn.ConvTranspose2d(middle, skip // 2, 3, 2, padding=1, output_padding=1)
             self.decoder.append(_convolutions(inputs, middle).extend([upsample, nn.ReLU()]))
             inputs = skip // 2 + skip
-        self.head = _convolutions(inputs, widths[0] // 2).append(nn.Conv2d(widths[0] // 2, 1, 1))
+        self.head = _convolutions(inputs, widths[0] // 2)
+        self.head.append(nn.Conv2d(widths[0] // 2, len(architecture.outputs), 1))
 
     def per_frame(self, images: Tensor) -> list[Tensor]:
         levels = []
@@ -45,7 +46,7 @@ class TernausNet(Backbone):
         for block, skip in zip(self.decoder, reversed(skips), strict=True):
             features = torch.cat([block(features), skip], dim=1)
         logits: Tensor = self.head(features)
-        return logits
+        return logits[:, None]
 
     def load_imagenet(self) -> bool:
         if self.widths != VGG11_WIDTHS:

@@ -29,7 +29,7 @@ class UNet3d(Backbone):
             for wide, narrow in zip(widths[1:], widths[:-1], strict=True)
         )
         self.decoder = nn.ModuleList(_double_conv(2 * width, width) for width in widths[:-1])
-        self.head = nn.Conv3d(widths[0], 1, 1)
+        self.head = nn.Conv3d(widths[0], len(architecture.outputs), 1)
         self.to(memory_format=torch.channels_last_3d)  # which halves a step on the CPU
 
     def per_frame(self, images: Tensor) -> list[Tensor]:
@@ -47,7 +47,7 @@ class UNet3d(Backbone):
         for level in reversed(range(len(skips))):
             joined = torch.cat([skips[level], self.upsample[level](features)], dim=1)
             features = self.decoder[level](joined)
-        logits: Tensor = self.head(features)[:, 0]
+        logits: Tensor = self.head(features).transpose(1, 2)
         return logits
 
 

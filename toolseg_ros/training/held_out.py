@@ -35,7 +35,7 @@ def _scores(network: Network, recording: CachedRecording, length: int) -> Iterat
         windows = (recording.window(last, length) for last in sample[start : start + _BATCH_SIZE])
         clips = [recorded_clip(recording, window, recording.size) for window in windows]
         inputs = np.stack([c.frames for c in clips]), np.stack([c.joints for c in clips])
-        logits = network(*(torch.tensor(x, device=device) for x in inputs))[:, -1]
+        logits = network(*(torch.tensor(x, device=device) for x in inputs))[:, -1, 0]
         for clip, plane in zip(clips, logits.float().cpu().numpy(), strict=True):
             mask = np.empty_like(clip.masks[-1])
             write_mask(plane, mask)

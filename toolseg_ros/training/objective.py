@@ -53,7 +53,7 @@ class SegmentationObjective(nn.Module):
     ) -> Tensor:
         skips, bottleneck = self.network.encode(self.network.histories(frames, joints))
         noise = self.config.bottleneck_noise
-        logits = self.network.backbone.decode(skips, add_noise(bottleneck, noise)).float()
+        logits = self.network.backbone.decode(skips, add_noise(bottleneck, noise))[:, :, 0].float()
         labelled = len(masks)
         loss = self._supervised(logits[:labelled, -masks.shape[1] :], masks / 255, trusted / 255)
         if self.consistency:

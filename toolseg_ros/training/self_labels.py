@@ -57,7 +57,7 @@ class SelfLabels:
         flips = [[], [1], [2], [1, 2]]
         views = torch.stack([picture.flip(axes) for axes in flips])
         no_joints = torch.full((len(flips), 1, recording.joints.shape[1]), torch.nan, device=device)
-        logits = self._network(views, no_joints)[:, -1:].float()
+        logits = self._network(views, no_joints)[:, -1, :1].float()
         mean = torch.stack([x.flip(axes) for x, axes in zip(logits, flips, strict=True)]).mean(0)
         levels = np.empty(recording.size[::-1], np.uint8)
         write_levels(mean[0].cpu().numpy(), levels)
