@@ -102,5 +102,5 @@ def test_a_folder_loads_no_library_for_other_kinds(tmp_path):
 
 
 def test_real_stills_are_just_a_folder(real_data):
-    recording = open_recording(real_data / "stills")
-    assert (recording.frame_count, recording.label_count) == (68, 68)
+    recording = open_recording(real_data / "no_instrument")
+    assert (recording.frame_count, recording.label_count) == (26, 26)

@@ -3,15 +3,16 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from toolseg_ros.arrays import Joints, Mask, Rgb
+from toolseg_ros.arrays import Joints, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labels import Labels
+from toolseg_ros.labels import LabelError, Labels
 from toolseg_ros.recordings.recording import Eye
-from toolseg_ros.stream import Frame, split_eyes
+from toolseg_ros.stream import Frame, Message, split_eyes
 from toolseg_ros.wording import counted
 
 T = TypeVar("T")
@@ -35,6 +36,8 @@ class Assembly:
         """Run `decode`. If it fails, count one unreadable `kind` of thing and return None."""
         try:
             return decode()
+        except LabelError:
+            raise
         except (ToolsegError, OSError) as fault:
             self.skip(kind, name, fault)
             return None
@@ -49,17 +52,18 @@ class Assembly:
         self._after_gap = True
 
     def frame(
-        self, name: str, rgb: Rgb, joints: Joints, label: Mask | None, after_seam: bool = False
+        self,
+        name: str,
+        rgb: Rgb,
+        joints: Joints,
+        after_seam: bool = False,
+        topic: Callable[[str], Message | None] | None = None,
     ) -> Frame:
         """Take the chosen eye. A window starts at the first frame, a seam or a new size."""
         starts_window = after_seam or self._after_gap or rgb.shape != self._shape
         self._shape, self._after_gap = rgb.shape, False
-        if self._half is not None:
-            if label is not None and _shows_both_eyes(label, rgb):
-                label = take_half(label, self._half)
-            rgb = take_half(rgb, self._half)
-        by_model = label is not None and self._labels.model_labelled(name)
-        return Frame(name, rgb, joints, starts_window, label, by_model)
+        frame = Frame(name, take_half(rgb, self._half), joints, starts_window)
+        return self.attempt("label", name, partial(self._labels.attach, frame, topic)) or frame
 
     def finish(self) -> None:
         """Warn of what was skipped, and fail if that was everything."""
@@ -77,8 +81,3 @@ def take_half(picture: Rgb, half: Eye | None) -> Rgb:
         return picture
     left, right = split_eyes(picture)
     return np.ascontiguousarray(left if half == "left" else right)
-
-
-def _shows_both_eyes(label: Mask, both: Rgb) -> bool:
-    # A label may have any resolution, but one eye's is half as wide for its height as the pair.
-    return bool(label.shape[1] / label.shape[0] > 0.75 * both.shape[1] / both.shape[0])

@@ -126,7 +126,6 @@ class BagRecording(Recording):
         with tempfile.TemporaryFile() as spool:
             source = labels.topic
             topic = MaskTopic(self.bag, source.name, self.camera, spool) if source else None
-            read_label = partial(labels.read, topic=topic.read if topic else None)
             for message, msg in arrivals(self.bag, self.camera, assembly, survey):
                 if message.topic != self.camera:
                     aligner.add_joints(message.topic, msg, message.arrival_ns)
@@ -137,11 +136,12 @@ class BagRecording(Recording):
                     aligner.align(stamp, message.arrival_ns)  # It keeps the camera's clock.
                     assembly.pass_over()
                     continue
-                label = assembly.attempt("label", name, partial(read_label, name))
                 rgb = assembly.attempt("image", name, partial(decode_image, msg))
                 if rgb is not None:
                     joints, after_seam = aligner.align(stamp, message.arrival_ns)
-                    frame = assembly.frame(name, rgb, joints, label, after_seam)
+                    frame = assembly.frame(
+                        name, rgb, joints, after_seam, topic.read if topic else None
+                    )
                     if survey:
                         survey.add_picture(self.camera, stamp, rgb)
                         survey.add_conditions(aligner)

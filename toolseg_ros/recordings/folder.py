@@ -60,8 +60,7 @@ class FolderRecording(Recording):
                 continue
             rgb = assembly.attempt("image", path.name, partial(_read_image, path))
             if rgb is not None:
-                label = assembly.attempt("label", path.stem, partial(self.labels.read, path.stem))
-                yield assembly.frame(path.stem, rgb, table.joints(path.stem, layout), label)
+                yield assembly.frame(path.stem, rgb, table.joints(path.stem, layout))
         assembly.finish()
 
     @cached_property

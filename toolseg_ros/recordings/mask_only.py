@@ -19,10 +19,10 @@ def has_only_masks(recording: Recording) -> bool:
 def mask_frames(folder: Recording, layout: JointLayout) -> Iterator[Frame]:
     """Yield a frame for each mask of such a folder, with a white picture of its size."""
     assert isinstance(folder, FolderRecording)
-    assembly = Assembly(str(folder.path), folder.options.side_by_side)
+    assembly = Assembly(str(folder.path), folder.options.side_by_side, folder.labels)
     for name in folder.labels.counted.paths:
         mask = assembly.attempt("label", name, partial(folder.labels.read, name))
         if mask is not None:
             white = np.full((*mask.shape, 3), 255, np.uint8)
-            yield assembly.frame(name, white, folder.joint_table.joints(name, layout), mask)
+            yield assembly.frame(name, white, folder.joint_table.joints(name, layout))
     assembly.finish()

@@ -7,13 +7,12 @@ from typing import IO
 
 import zstandard
 
-from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.stamp_names import StampNames, header_stamps
 from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.recordings.storage.messages import deserialise
 from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.stream import decode_mask, stamp_ns
+from toolseg_ros.stream import Message, stamp_ns
 from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)
@@ -36,16 +35,16 @@ class MaskTopic:
         self._waiting: dict[str, tuple[int, int]] = {}
         self._strays: list[str] = []
 
-    def read(self, name: str) -> Mask | None:
-        """Decode the mask of the frame `name`, if it has one. Ask once for each frame."""
+    def read(self, name: str) -> Message | None:
+        """Find the mask of the frame `name`, if it has one. Ask once for each frame."""
         if name in self._waiting:
             offset, length = self._waiting.pop(name)
             self._spool.seek(offset)
             data = zstandard.decompress(self._spool.read(length))
-            return decode_mask(deserialise(BagMessage(self._topic, self._type, 0, data)))
+            return deserialise(BagMessage(self._topic, self._type, 0, data))
         for other, message in self._unread:
             if other == name:
-                return decode_mask(deserialise(message))
+                return deserialise(message)
             offset = self._spool.seek(0, os.SEEK_END)
             self._waiting[other] = offset, self._spool.write(zstandard.compress(message.data, 1))
         return None

@@ -87,6 +87,8 @@ class Recording(ABC):
             model_labels=self.options.model_labels,
             chosen=chosen,
             frames=self._frame_names(),
+            classes=self.options.classes,
+            half=self.options.side_by_side,
         )
 
     @property

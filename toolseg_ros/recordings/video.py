@@ -110,8 +110,7 @@ class VideoRecording(Recording):
                 stream.add(item.stamp_ns, item.arrival_ns)
                 survey.add_picture(self.camera, item.stamp_ns, item.rgb)
                 survey.add_conditions(aligner)
-            label = assembly.attempt("label", item.name, partial(self.labels.read, item.name))
-            yield assembly.frame(item.name, item.rgb, joints, label, after_seam)
+            yield assembly.frame(item.name, item.rgb, joints, after_seam)
         assembly.finish()
 
     def _pictures(self, assembly: Assembly, only: Wanted | None) -> Iterator[_Picture]:
