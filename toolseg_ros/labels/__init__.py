@@ -1,6 +1,7 @@
 """Labels: the store, their origins, and masks as files."""
 
 from toolseg_ros.labels.annotation import Annotation, LabelError
+from toolseg_ros.labels.fingerprints import Fingerprints, fingerprint, same_picture
 from toolseg_ros.labels.listing import (
     BAG_SUFFIXES,
     IMAGE_SUFFIXES,
@@ -38,6 +39,7 @@ __all__ = [
     "VIDEO_SUFFIXES",
     "Annotation",
     "Entry",
+    "Fingerprints",
     "Label",
     "LabelError",
     "Labels",
@@ -49,6 +51,7 @@ __all__ = [
     "encode_mask",
     "entries",
     "files_in",
+    "fingerprint",
     "frame_key",
     "has_suffix",
     "holds_bag",
@@ -60,4 +63,5 @@ __all__ = [
     "pixel_digest",
     "prevailing",
     "read_mark",
+    "same_picture",
 ]
