@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 from toolseg_ros.errors import ToolsegError
 
 if TYPE_CHECKING:
-    from toolseg_ros.inference import Segmenter
+    from toolseg_ros.inference import Prediction, Segmenter
 
-__all__ = ["Segmenter", "ToolsegError"]
+__all__ = ["Prediction", "Segmenter", "ToolsegError"]
 __version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `toolseg --help` does not wait for NumPy and OpenCV.
-    if name == "Segmenter":
-        from toolseg_ros.inference import Segmenter
+    if name in ("Prediction", "Segmenter"):
+        from toolseg_ros import inference
 
-        return Segmenter
+        return getattr(inference, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -17,3 +17,24 @@ def load(path, model=None):
         return Segmenter.load(model, path, threads=1)
     file = ModelFile.read(model)
     return Segmenter(file.spec, TorchBackend(file, "cpu"))
+
+
+class FunctionBackend:
+    """In a network's place, a function from the shrunk picture to logits (outputs, h, w)."""
+
+    description = "cpu (a function)"
+
+    def __init__(self, function):
+        self._function = function
+
+    def step(self, frame, joints, reset):
+        self._logits = self._function(frame)[0]
+
+    def logits(self):
+        return self._logits
+
+    def step_all(self, inputs, workers):
+        return (self._function(given.frame)[0] for given in inputs)
+
+    def twin(self):
+        return FunctionBackend(self._function)

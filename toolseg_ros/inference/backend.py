@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.workers import Workers
 from toolseg_ros.models import ModelFile
-from toolseg_ros.stream import Canvas
+from toolseg_ros.stream import Canvas, write_levels, write_mask
 
 
 class Input(NamedTuple):
@@ -19,6 +21,26 @@ class Input(NamedTuple):
     """Of the network's input size."""
     joints: Joints
     reset: bool
+
+
+class Logits:
+    """One frame's logits, (outputs, h, w) with the mask's first. They never change."""
+
+    def __init__(self, planes: Iterable[Floats]) -> None:
+        self._planes = list(planes)
+
+    def __getitem__(self, output: int) -> Floats:
+        return self._planes[output]
+
+    def with_mask(self, plane: Floats) -> "Logits":
+        """Put other logits in the place of the mask's."""
+        return Logits([plane, *self._planes[1:]])
+
+    def draw(self, canvas: Canvas, binary: bool) -> Mask:
+        """Enlarge the mask's logits into a new image, as `write_mask` or `write_levels` does."""
+        image = np.zeros(canvas.shape, np.uint8)
+        (write_mask if binary else write_levels)(self[0], image[canvas.picture])
+        return image
 
 
 class Backend(Protocol):

@@ -1,29 +1,31 @@
-"""Pictures in, masks out."""
+"""Pictures in, predictions out."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from toolseg_ros.arrays import Floats, Mask, Rgb
+from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import Backend, Input, open_backend
-from toolseg_ros.inference.intake import Intake, Taken
+from toolseg_ros.inference.backend import Backend, Input, Logits, open_backend
+from toolseg_ros.inference.prediction import Prediction
+from toolseg_ros.inference.preprocessing import Prepared, Preprocessor
 from toolseg_ros.inference.prior import Prior
 from toolseg_ros.inference.workers import Workers
 from toolseg_ros.instruments import Arms
 from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.robot import Calibration
-from toolseg_ros.stream import Canvas, Frame, to_probability
+from toolseg_ros.stream import Frame
 
 
 class Segmenter:
-    """Masks the instruments in one stream of pictures, using the last ten of them.
+    """Finds the instruments in one stream of pictures, using the last ten of them.
 
     >>> segmenter = Segmenter.load()
-    >>> mask = segmenter.step(rgb)
+    >>> mask = segmenter.predict(rgb).mask
     """
 
     def __init__(self, spec: ModelSpec, backend: Backend, prior: Prior | None = None) -> None:
@@ -34,8 +36,8 @@ class Segmenter:
         self.device = backend.description
         self._backend = backend
         self._prior = prior
-        self._intake = Intake(self.layout)
-        self._last: tuple[Canvas, Floats | None] | None = None
+        self._preprocessor = Preprocessor(self.layout)
+        self._last: Prediction | None = None
         self._in_window = False
 
     @classmethod
@@ -49,8 +51,8 @@ class Segmenter:
         """Load a model file, by default the starter model, ready for its first frame.
 
         `device` is auto, cpu, cuda or cuda:N. `threads` caps the network's CPU threads. With a
-        `calibration` from `toolseg calibrate`, the arms' projection mends the masks, and `arms`
-        tells them apart.
+        `calibration` from `toolseg calibrate`, the arms' projection corrects the masks, and
+        `Prediction.arms` tells them apart.
         """
         if isinstance(calibration, str | Path):
             calibration = Calibration.read(calibration)
@@ -60,58 +62,72 @@ class Segmenter:
         segmenter.reset()
         return segmenter.calibrated(calibration) if calibration else segmenter
 
-    def step(self, rgb: Rgb, joints: ArrayLike | None = None) -> Mask:
-        """Return the mask, 0 or 255, for the next uint8 (height, width, 3) picture.
+    def predict(self, rgb: Rgb, joints: ArrayLike | None = None) -> Prediction:
+        """Take the next uint8 (height, width, 3) picture.
 
         `joints` holds a value for each of `layout.channels`, NaN where absent. A picture of a
         new size starts a new window.
         """
-        taken = self._intake.take(rgb, joints, reset=not self._in_window)
+        prepared = self._preprocessor.prepare(rgb, joints, reset=not self._in_window)
         self.reset()  # so that a step which fails leaves nothing behind
-        given = taken.for_network(self.spec)
+        given = prepared.for_network(self.spec)
         self._backend.step(*given)
-        mask = self._finish(taken, given.frame, None)
+        prediction = self._finish(prepared, given, Logits([self._backend.logits()]))
         self._in_window = True
-        return mask
+        return prediction
 
-    def segment(self, frame: Frame) -> Mask:
-        """Step through a recorded or live frame, starting a new window where it says so."""
+    def predict_frame(self, frame: Frame) -> Prediction:
+        """Take a recorded or live frame, starting a new window where it says so."""
         if frame.starts_window:
             self.reset()
-        return self.step(frame.rgb, frame.joints)
+        return self.predict(frame.rgb, frame.joints)
 
-    def segment_all(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, Mask], None, None]:
-        """Yield each frame with its mask, as `segment` gives it after a reset, but sooner.
+    def predict_all(
+        self, frames: Iterable[Frame]
+    ) -> Generator[tuple[Frame, Prediction], None, None]:
+        """Yield each frame with what `predict_frame` gives for it after a reset, but sooner.
 
         It reads some frames ahead, to batch them on a GPU or to keep every core busy, whatever
-        `threads` was. `arms` and `probability` describe the frame last yielded.
+        `threads` was.
         """
-        intake = Intake(self.layout)
-        waiting: deque[tuple[Frame, Taken, Input]] = deque()
+        preprocessor = Preprocessor(self.layout)
+        waiting: deque[tuple[Frame, Prepared, Input]] = deque()
 
         def inputs() -> Iterator[Input]:
-            taken = ((f, intake.take(f.rgb, f.joints, f.starts_window)) for f in frames)
-            for each in workers.lazy_map(lambda x: (*x, x[1].for_network(self.spec)), taken):
+            prepared = ((f, preprocessor.prepare(f.rgb, f.joints, f.starts_window)) for f in frames)
+            for each in workers.lazy_map(lambda x: (*x, x[1].for_network(self.spec)), prepared):
                 waiting.append(each)
                 yield each[-1]
 
         self.reset()
         with Workers() as workers:
             for logits in self._backend.step_all(inputs(), workers):
-                frame, taken, given = waiting.popleft()
-                yield frame, self._finish(taken, given.frame, logits)
+                frame, prepared, given = waiting.popleft()
+                yield frame, self._finish(prepared, given, Logits([logits]))
+
+    def step(self, rgb: Rgb, joints: ArrayLike | None = None) -> Mask:
+        """Return only the mask of `predict`, 0 or 255."""
+        return self.predict(rgb, joints).draw_mask()
+
+    def segment(self, frame: Frame) -> Mask:
+        """Return only the mask of `predict_frame`."""
+        return self.predict_frame(frame).draw_mask()
+
+    def segment_all(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, Mask], None, None]:
+        """Yield only the masks of `predict_all`, each with its frame."""
+        with closing(self.predict_all(frames)) as predictions:
+            for frame, prediction in predictions:
+                yield frame, prediction.draw_mask()
 
     def probability(self) -> Mask:
-        """Return the last step's probability of instrument for each pixel, 0 to 255."""
-        canvas, logits = self._last_step()
-        return to_probability(self._backend.draw(canvas, binary=False, logits=logits))
+        """Return a copy of the last prediction's `probability`."""
+        return self._last_prediction().probability.copy()
 
     def arms(self) -> Arms:
-        """Return what the last step made of the calibrated arms. Later steps do not change it."""
-        if not self._prior:
-            raise ToolsegError("telling arms apart needs a calibration: see `toolseg calibrate`")
-        self._last_step()
-        return self._prior.arms()
+        """Return the last prediction's `arms`."""
+        if self._prior and (arms := self._last_prediction().arms):
+            return arms
+        raise ToolsegError("telling arms apart needs a calibration: see `toolseg calibrate`")
 
     def reset(self) -> None:
         """Forget earlier frames, as after a cut."""
@@ -130,18 +146,16 @@ class Segmenter:
         prior = Prior(calibration, self.spec.layout, strict) if calibration else None
         return Segmenter(self.spec, self._backend.twin(), prior)
 
-    def _finish(self, taken: Taken, small: Rgb, logits: Floats | None) -> Mask:
-        """Mend and enlarge a step's logits. None stands for those that the back end still holds."""
-        if self._prior:
-            own = self._backend.logits() if logits is None else logits
-            logits = self._prior.step(taken.canvas, small, taken.joints, own, taken.reset)
-        mask = self._backend.draw(taken.canvas, binary=True, logits=logits)
-        if not np.isfinite(self._backend.logits() if logits is None else logits).all():
-            raise ToolsegError("the model's output is not finite: its weights are unusable")
-        self._last = taken.canvas, logits
-        return mask
+    def _finish(self, prepared: Prepared, given: Input, logits: Logits) -> Prediction:
+        """Run the stages that follow the network."""
+        canvas, arms = prepared.canvas, None
+        if prior := self._prior:
+            plane = prior.step(canvas, given.frame, prepared.joints, logits[0], prepared.reset)
+            logits, arms = logits.with_mask(plane), prior.arms()
+        self._last = Prediction(arms, logits, ("mask",), canvas)
+        return self._last
 
-    def _last_step(self) -> tuple[Canvas, Floats | None]:
+    def _last_prediction(self) -> Prediction:
         if self._last is None:
             raise ToolsegError("no picture has been given since the last reset")
         return self._last

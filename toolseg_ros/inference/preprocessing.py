@@ -12,8 +12,8 @@ from toolseg_ros.models import ModelSpec
 from toolseg_ros.stream import Canvas, JointLayout, PictureFinder, check_size, shrink
 
 
-class Taken(NamedTuple):
-    """A picture that has passed the checks."""
+class Prepared(NamedTuple):
+    """A picture that has passed the checks, with its black bars found."""
 
     rgb: Rgb
     canvas: Canvas
@@ -26,7 +26,7 @@ class Taken(NamedTuple):
         return Input(small, self.joints[: len(spec.channels)], self.reset)
 
 
-class Intake:
+class Preprocessor:
     """Follows one stream's size and black bars."""
 
     def __init__(self, layout: JointLayout) -> None:
@@ -34,7 +34,7 @@ class Intake:
         self._finder = PictureFinder()
         self._shape: tuple[int, ...] = ()
 
-    def take(self, rgb: Rgb, joints: ArrayLike | None, reset: bool) -> Taken:
+    def prepare(self, rgb: Rgb, joints: ArrayLike | None, reset: bool) -> Prepared:
         """Take the next picture. A new size is a reset too, and a refusal changes nothing."""
         _check_picture(rgb)
         vector = self._joint_vector(joints)
@@ -42,7 +42,9 @@ class Intake:
             self._finder.reset()
         self._shape = rgb.shape
         canvas = Canvas(rgb.shape[:2], self._finder.find(rgb).region)
-        return Taken(rgb, canvas, vector, reset)
+        return Prepared(rgb, canvas, vector, reset)
+
+    take = prepare
 
     def _joint_vector(self, joints: ArrayLike | None) -> Joints:
         if joints is None:
