@@ -24,6 +24,8 @@ _CYCLE, _TICKS = 8.0, 801  # Seconds after which the pace repeats, and samples o
 class GreenScreenScene(Scene):
     """The same robot, instruments and camera as `Scene` gives for this seed, on its own clock."""
 
+    _shows_props = False
+
     def __init__(self, seed: int, size: Size = (640, 480), varied: bool = False) -> None:
         super().__init__(seed, size, varied)
         rng = np.random.default_rng([seed, 5])
@@ -34,7 +36,6 @@ class GreenScreenScene(Scene):
         self._servo_error = {name: _stray(rng) for name in self._arms}
         self._cable_error = {name: _stray(rng) for name in self._arms}
         self._spill = rng.uniform(0.2, 0.35)
-        self._holder = None
         self._backdrop.repaint(lambda size: _cloth(rng, size))
 
     def render(self, seconds: float) -> Shot:

@@ -100,9 +100,48 @@ def stain(rng: Generator, picture: Rgb, place: Doubles, size: float) -> None:
     )
 
 
-DRY_PROPS: tuple[Prop, ...] = (peg, pegs, pegs, ring, block, thread, needle, tape, gauze, stain)
-WET_PROPS: tuple[Prop, ...] = (thread, needle, gauze, stain, stain)
-HELD_PROPS: tuple[Prop, ...] = (peg, ring, block, thread, needle, needle)
+def cable(rng: Generator, picture: Rgb, place: Doubles, size: float) -> None:
+    """Draw a lead or a hose: often as dark and glossy as a shaft, but never straight."""
+    line = wandering_line(rng, place, size * rng.uniform(5, 12), 0.1)
+    line = place + (line - line[16]) + size * np.sin(np.linspace(0, 5, 32))[:, None] * (0.7, -0.7)
+    colour = any_colour(rng) * rng.choice([0.12, 0.3, 1])
+    _rod(picture, line, colour, size * rng.uniform(0.06, 0.28), rng.uniform(10, 110))
+
+
+def clamp(rng: Generator, picture: Rgb, place: Doubles, size: float) -> None:
+    """Draw a steel clamp, whose crossed arms end in finger rings or in a spring."""
+    steel, turn = _steel(rng), size * _turn(rng.uniform(0, 6.3))
+    width, gape, ringed = size * rng.uniform(0.07, 0.16), rng.uniform(0.1, 0.4), rng.random() < 0.6
+    for side in (-1, 1):
+        arm = np.array([[rng.uniform(0.7, 0.9), -0.05], [0, 0], [-0.5, 0.6 * gape], [-1.3, gape]])
+        loop = (
+            0.22 * _arc(2 * np.pi, 13) + (-1.5, gape + 0.1) if ringed else [[-1.3, gape], [-1.5, 0]]
+        )
+        for line in (arm, np.asarray(loop)):
+            _rod(picture, place + line * (1, side) @ turn, steel, width, 130)
+    _bolt(picture, place, 0.7 * width, steel)
+
+
+def bracket(rng: Generator, picture: Rgb, place: Doubles, size: float) -> None:
+    """Draw a steel plate or a clip, with bolts and a wire handle."""
+    steel, turn = _steel(rng), size * _turn(rng.uniform(0, 6.3))
+    plate = _SQUARE * (rng.uniform(0.5, 1.3), rng.uniform(0.15, 0.45))
+    drop_shadow(picture, place + plate @ turn + 0.1 * size, 0.05 * size, 0.6)
+    for share in (1, 0.85, 0.5, 0.2):
+        fill(picture, place + plate * (1, share) @ turn, steel * rng.uniform(0.3, 1.6))
+    for along in np.linspace(-0.7, 0.7, rng.integers(1, 4)) * plate[2, 0]:
+        _bolt(picture, place + along * turn[0], size * rng.uniform(0.08, 0.16), steel)
+    if rng.random() < 0.5:
+        handle = _arc(np.pi, 9) * (0.3, rng.uniform(0.6, 1.1))
+        _rod(picture, place + handle @ turn, steel, 0.06 * size, 130)
+
+
+DRY_PROPS: tuple[Prop, ...] = (
+    *(peg, pegs, pegs, ring, block, thread, needle, tape, gauze, stain),
+    *(cable, cable, clamp, bracket),
+)
+WET_PROPS: tuple[Prop, ...] = (thread, thread, needle, needle, gauze, stain, stain, stain, clamp)
+HELD_PROPS: tuple[Prop, ...] = (thread, needle, needle)
 
 
 def drop_shadow(picture: Rgb, outline: Doubles, softness: float, darkness: float) -> None:
@@ -122,6 +161,21 @@ def _post(picture: Rgb, foot: Doubles, radius: float, rise: Doubles, colour: Dou
         lower = foot + rim[:7] * (share, 1)
         fill(picture, np.vstack([lower, lower[[-1, 0]] + rise]), light * colour)
     fill(picture, foot + rise + rim, 0.9 * colour)
+
+
+def _steel(rng: Generator) -> Doubles:
+    return rng.uniform(70, 170) * rng.uniform(0.95, 1.05, 3)
+
+
+def _rod(picture: Rgb, line: Doubles, colour: Doubles, width: float, gloss: float) -> None:
+    stroke(picture, line, 0.45 * colour, width)
+    stroke(picture, line - 0.08 * width, colour, 0.6 * width)
+    stroke(picture, line[len(line) // 4 :] - 0.15 * width, colour + gloss, 0.15 * width)
+
+
+def _bolt(picture: Rgb, place: Doubles, radius: float, steel: Doubles) -> None:
+    for share, light in ((1, 0.35), (0.8, 1.5), (0.4, 0.2)):
+        fill(picture, place + share * radius * _arc(2 * np.pi, 9), light * steel)
 
 
 def _ragged(

@@ -1,6 +1,6 @@
 """A seeded scene that gives pictures, exact masks and joint values at any time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from toolseg_ros.arrays import Doubles, Joints, Mask, Rgb, Size
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.robot import PSM_CLASSIC, SHAFT_RADIUS, Pose, Skeleton
 from toolseg_ros.simulation.backdrop import Backdrop
+from toolseg_ros.simulation.grasp import Grasp
 from toolseg_ros.simulation.optics import Optics
 from toolseg_ros.simulation.painting import Bytes
 from toolseg_ros.simulation.props import HELD_PROPS
@@ -40,6 +41,8 @@ class Scene:
     draw the instruments, backdrop, distance, light and camera from wide ranges.
     """
 
+    _shows_props = True
+
     def __init__(self, seed: int, size: Size = (640, 480), varied: bool = False) -> None:
         if not SMALLEST_SIDE <= min(size) <= max(size) <= LARGEST_SIDE:
             raise ToolsegError(
@@ -59,8 +62,13 @@ class Scene:
         self._tools = {name: Tool(rng, self._backdrop.colour, size[1], varied) for name in fitted}
         lamps = rng.choice([0, 1, 1, 1, 1, 2]) if varied else 1
         self._lamps = [Lamp(rng, self.camera, depth, varied) for _ in range(lamps)]
-        self._holder = fitted[0] if varied and fitted and rng.random() < 0.3 else None
+        self._holder = fitted[0] if varied and fitted and rng.random() < 0.15 else None
         self._optics = Optics(rng, size, self._backdrop.colour, varied)
+        self._grasps = {
+            name: Grasp(rng, tool.jaw_length)
+            for name, tool in self._tools.items()
+            if varied and tool.has_jaws and name != self._holder and rng.random() < 0.3
+        }
 
     @property
     def arms(self) -> list[str]:
@@ -77,6 +85,8 @@ class Scene:
         values = self._arms[name].joints(seconds)
         if name in self._tools and not self._tools[name].has_jaws:
             values[-1] = 0
+        if name in self._grasps:
+            values[-1] = self._grasps[name].jaw_angle
         return values
 
     def base(self, arm: str, seconds: float) -> Pose:
@@ -91,10 +101,13 @@ class Scene:
             name: tool.pose(self._skeleton(name, view, seconds))
             for name, tool in self._tools.items()
         }
-        if self._holder:
+        if self._holder and self._shows_props:
             self._draw_held_prop(picture, posed[self._holder].skeleton.tip)
         for lamp in self._lamps:
             lamp.cast(picture, list(posed.values()))
+        for name, grasp in self._grasps.items() if self._shows_props else ():
+            held = grasp.draw(picture, self.camera, posed[name].skeleton)
+            posed[name] = replace(posed[name], held=held)
 
         arms, parts = np.zeros((2, *picture.shape[:2]), np.uint8)
         for name in sorted(posed, key=lambda name: -posed[name].skeleton.links[1, 2, 3]):

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from toolseg_ros.arrays import Doubles, Rgb
 from toolseg_ros.robot import NEAR, SUBPIXEL_BITS, Camera, Skeleton, fixed_point
 from toolseg_ros.simulation.chance import log_uniform
+from toolseg_ros.simulation.grasp import Held
 from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, darken
 from toolseg_ros.simulation.shaft import Shaft
 from toolseg_ros.simulation.wrist import Wrist
@@ -26,6 +27,7 @@ class PosedTool:
     corners: Doubles
     normals: Doubles
     pieces: list[slice]
+    held: Held | None = None
 
 
 class Tool:
@@ -41,6 +43,11 @@ class Tool:
     def has_jaws(self) -> bool:
         """False for a hook, whose jaw joint never moves."""
         return self._wrist.jaws != "hook"
+
+    @property
+    def jaw_length(self) -> float:
+        """Metres from the jaws' hinge to their tips."""
+        return self._wrist.mesh.jaw_length
 
     def pose(self, skeleton: Skeleton) -> PosedTool:
         """Put the instrument's surfaces on a skeleton."""
@@ -65,7 +72,8 @@ class Tool:
             camera, size=size, cx=camera.cx - corner[0], cy=camera.cy - corner[1]
         )
         colour, coverage = self._shaft.draw(crop, posed.skeleton, outline)
-        nearest = self._wrist.draw(colour, coverage, crop, posed.corners, posed.normals)
+        faces = (posed.corners, posed.normals)
+        nearest = self._wrist.draw((colour, coverage), picture[box], crop, faces, posed.held)
         parts[box] = nearest * (coverage > 127)
 
         colour, coverage = (

@@ -7,8 +7,9 @@ from numpy.random import Generator
 from toolseg_ros.arrays import Doubles, Rgb, Size
 from toolseg_ros.robot import SUBPIXEL_BITS, Camera, Skeleton, fixed_point
 from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
+from toolseg_ros.simulation.grasp import Held
 from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, paste, to_bytes
-from toolseg_ros.simulation.wrist_mesh import JAW_SHAPES, Finish, wrist_mesh
+from toolseg_ros.simulation.wrist_mesh import JAW_SHAPES, Finish, front_faces, wrist_mesh
 from toolseg_ros.stream import Part
 
 # One channel holds a face's material, so that smoothing blends it: an accent, then black to steel.
@@ -39,6 +40,12 @@ class Wrist:
         roughness = log_uniform(rng, 0.4, 3.5) if varied else 0.9
         scratches = [smooth_noise(rng, (_SPHERE, _SPHERE), 2.5, stretch=2) for _ in "xy"]
         self._scratches = roughness * cv2.merge(scratches)
+        self._mirroring = np.zeros(256, np.uint8)
+        """For each `Part`, how much of its colour comes from what is around it, up to 255."""
+        if varied and rng.random() < 0.6:
+            polish = rng.uniform(130, 245)
+            self._mirroring[[Part.WRIST, Part.JAWS]] = polish * rng.uniform(0.1, 0.7), polish
+            self._relief = rng.uniform(0.5, 1.1)
 
     def pose(self, skeleton: Skeleton) -> tuple[Doubles, Doubles]:
         """Return the faces' corners and normals in the camera frame."""
@@ -50,14 +57,22 @@ class Wrist:
         return corners, normals
 
     def draw(
-        self, colour: Rgb, coverage: Bytes, camera: Camera, corners: Doubles, normals: Doubles
+        self,
+        layer: tuple[Rgb, Bytes],
+        behind: Rgb,
+        camera: Camera,
+        faces: tuple[Doubles, Doubles],
+        held: Held | None,
     ) -> Bytes:
-        """Add the posed wrist to the shaft's layer, and return each pixel's `Part`."""
+        """Add the posed wrist to the shaft's layer, and return each pixel's `Part`.
+
+        Polished metal mirrors `behind`, which is the picture under the layer.
+        """
+        (colour, coverage), (corners, normals) = layer, faces
         parts = np.full_like(coverage, Part.SHAFT)
         centres = (corners[:, 0] + corners[:, 2]) / 2
         distances = np.sqrt(np.einsum("ij,ij->i", centres, centres))
-        order = np.flatnonzero(np.einsum("ij,ij->i", centres, normals) < 0)
-        order = order[np.argsort(-distances[order])]
+        order = front_faces(corners, normals)
         pixels = camera.project(corners[order])
         corner, size, box = bounds(pixels.reshape(-1, 2), camera.size, 2)
         if min(size) == 0:
@@ -68,6 +83,11 @@ class Wrist:
         facing = (normals + self._dents + centres / distances[:, None])[order, :2]
         tilts = 127.5 + 120 * facing.clip(-1, 1)
         values = np.column_stack([tilts, self._tones[order], self.mesh.parts[order]])
+        if held:  # The far jaw comes first, and then what hides it is drawn as nothing.
+            jaw = self.mesh.links[held.far_jaw]
+            far = (jaw.start <= order) & (order < jaw.stop) & (values[:, 3] == Part.JAWS)
+            pixels = np.concatenate([pixels[far], camera.project(held.corners), pixels[~far]])
+            values = np.concatenate([values[far], np.zeros((len(held.corners), 4)), values[~far]])
         canvas = np.zeros((size[1] * zoom, size[0] * zoom, 4), np.uint8)
         outlines = fixed_point((pixels - corner + 0.5) * zoom - 0.5)
         for outline, value in zip(outlines, values.tolist(), strict=True):
@@ -81,13 +101,20 @@ class Wrist:
         place = [cv2.divide(v, cv2.max(weight, 1), scale=_SPHERE, dtype=cv2.CV_32F) for v in (x, y)]
         hinge = camera.project(centres[self.mesh.links[1].start]) - corner
         lookup = cv2.merge(place) + self._scratched(size, hinge, millimetre)
-        shine = cv2.remap(self._ball, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        shine: Plane = cv2.remap(
+            self._ball, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
         albedo = cv2.applyColorMap(cv2.divide(tone, opacity, scale=255), self._palette)
         glint = cv2.addWeighted(shine, 1, shine, 0, -190)  # Even black plastic shows the lamp.
-        metal = cv2.add(cv2.multiply(shine, albedo, scale=1 / 235), glint)
-        paste(colour[box], np.asarray(metal), np.asarray(opacity))
         shaft_seen = cv2.multiply(coverage[box], cv2.bitwise_not(opacity), scale=1 / 255)
         np.copyto(parts[box], _coarse(fine, zoom), where=opacity > shaft_seen)
+        if self._mirroring.any():
+            around = blurred(behind[box], 1.2 * millimetre)
+            shade = cv2.convertScaleAbs(shine, alpha=self._relief, beta=128 - 95 * self._relief)
+            mirrored: Plane = cv2.multiply(around, shade, scale=1 / 128)
+            paste(shine, mirrored, np.asarray(cv2.LUT(parts[box], self._mirroring)))
+        metal = cv2.add(cv2.multiply(shine, albedo, scale=1 / 235), glint)
+        paste(colour[box], np.asarray(metal), np.asarray(opacity))
         cv2.add(coverage[box], opacity, dst=coverage[box])
         return parts
 

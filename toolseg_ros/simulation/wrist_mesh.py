@@ -56,23 +56,40 @@ class Mesh(NamedTuple):
     links: list[slice]
     pieces: list[slice]
 
+    @property
+    def jaw_length(self) -> float:
+        """Metres from the jaws' hinge to their tips."""
+        return float(self.corners[self.parts == Part.JAWS, :, 2].max())
+
 
 @cache
 def wrist_mesh(jaws: str) -> Mesh:
     """Return the wrist with one of `JAW_SHAPES`."""
     pieces = sorted([*_wrist(), *JAW_SHAPES[jaws]()], key=lambda piece: piece.link)
     corners = np.concatenate([piece.faces for piece in pieces]) / 1000
-    normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
     counts = [len(piece.faces) for piece in pieces]
     link_of_face = np.repeat([piece.link for piece in pieces], counts)
     return Mesh(
         corners,
-        normals / np.linalg.norm(normals, axis=1, keepdims=True),
+        face_normals(corners),
         np.repeat([piece.finish for piece in pieces], counts),
         np.repeat([piece.part for piece in pieces], counts),
         _slices(np.bincount(link_of_face, minlength=4).tolist()),
         _slices(counts),
     )
+
+
+def face_normals(corners: Doubles) -> Doubles:
+    """Return the unit normals of quadrilaterals (N, 4, 3)."""
+    normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+    return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True))
+
+
+def front_faces(corners: Doubles, normals: Doubles) -> NDArray[np.intp]:
+    """Return the indices of the faces that look at the camera, the farthest first."""
+    centres = corners[:, 0] + corners[:, 2]
+    seen = np.flatnonzero(np.einsum("ij,ij->i", centres, normals) < 0)
+    return seen[np.argsort(-np.sqrt(np.einsum("ij,ij->i", centres, centres))[seen])]
 
 
 def _slices(counts: list[int]) -> list[slice]:
