@@ -6,13 +6,14 @@ from support import bags
 from support import calibration_rigs as rigs
 
 from toolseg_ros.calibration import reading
+from toolseg_ros.calibration.camera_info import lens_in_file
 from toolseg_ros.calibration.lenses import choose_lens
 from toolseg_ros.calibration.reading import Selection, read_samples
 from toolseg_ros.calibration.registration import read_registration
 from toolseg_ros.calibration.samples import LAGS
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter
-from toolseg_ros.recordings import lens_in_file, open_recording
+from toolseg_ros.recordings import open_recording
 from toolseg_ros.robot import Camera, Lens
 from toolseg_ros.stream import CAMERA_INFO
 

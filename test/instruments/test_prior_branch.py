@@ -12,7 +12,8 @@ from toolseg_ros.inference.prior_branch import Branch, stack_planes
 from toolseg_ros.models import PRIOR, ModelFile
 from toolseg_ros.models.prior import PriorBranch
 from toolseg_ros.simulation import Occluder, Scene, blood, smoke
-from toolseg_ros.training import prior, prior_clips
+from toolseg_ros.training.prior import __main__ as prior
+from toolseg_ros.training.prior import clips
 
 
 def test_the_compiled_branch_equals_torch_and_acts_only_near_arms():
@@ -55,7 +56,7 @@ def test_it_mends_the_starter_models_masks_of_spoilt_pictures():
 
 
 def test_the_recipe_writes_a_branch_that_runs(monkeypatch, tmp_path):
-    monkeypatch.setattr(prior_clips, "_FRAMES", 4)
+    monkeypatch.setattr(clips, "_FRAMES", 4)
     prior.main(tmp_path / "prior.safetensors", scenes=3, steps=2)
     logits, arms = np.zeros((112, 144), np.float32), np.full((3, 112, 144), 255, np.uint8)
     mended = Branch(tmp_path / "prior.safetensors").mend(

@@ -4,9 +4,9 @@ from functools import cache
 
 import cv2
 import numpy as np
+from support.fast_paths import FunctionBackend
 
 from toolseg_ros.inference import segmenter
-from toolseg_ros.inference.onnx_backend import OnnxBackend
 from toolseg_ros.models import ModelSpec
 from toolseg_ros.simulation import Scene, misregistered
 
@@ -16,35 +16,24 @@ LEVELS = np.array([0, 255, 128, 192], np.uint8)
 """The documented grey level for each value of `Shot.arms`."""
 
 
-class PaintReader(OnnxBackend):
+def paint_reader(size=(144, 112)):
     """Gives logits about as sharp and as sure as a trained model's."""
 
-    description = "cpu (paint reader)"
-
-    def __init__(self, size=(144, 112)):
-        self._size = size
-
-    def step(self, frame, joints, reset):
+    def logits(frame):
         paint = (frame[..., 1].astype(np.float32) - 60) / 80
-        share = cv2.resize(cv2.GaussianBlur(paint, (0, 0), 1.6), self._size)
-        self._logits = np.minimum(30 * share - 15, 12).astype(np.float32)
+        share = cv2.resize(cv2.GaussianBlur(paint, (0, 0), 1.6), size)
+        return np.minimum(30 * share - 15, 12).astype(np.float32)[None]
 
-    def step_all(self, inputs, workers):
-        for given in inputs:
-            self.step(*given)
-            yield self._logits
-
-    def twin(self):
-        return PaintReader(self._size)
+    return FunctionBackend(logits)
 
 
 def read_paint(monkeypatch):
-    """Make every model that is loaded a `PaintReader`."""
-    monkeypatch.setattr(segmenter, "open_backend", lambda *_: PaintReader())
+    """Make every model that is loaded a `paint_reader`."""
+    monkeypatch.setattr(segmenter, "open_backend", lambda *_: paint_reader())
 
 
 def paint_segmenter(calibration, size=(144, 112), spec=None):
-    return segmenter.Segmenter(spec or ModelSpec(), PaintReader(size)).calibrated(calibration)
+    return segmenter.Segmenter(spec or ModelSpec(), paint_reader(size)).calibrated(calibration)
 
 
 def painted(arms):

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from toolseg_ros.arrays import Size
+from toolseg_ros.calibration.camera_info import is_rectified, lens_in_bag, lens_in_file
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings import BagRecording, Recording, is_rectified, lens_in_bag, lens_in_file
+from toolseg_ros.recordings import BagRecording, Recording
 from toolseg_ros.robot import Camera, Lens
 
 

@@ -1,7 +1,6 @@
 """Bags, videos and image folders behind one interface."""
 
 from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.recordings.camera_info import is_rectified, lens_in_bag, lens_in_file
 from toolseg_ros.recordings.delay import DelayEstimate, DelayEstimator
 from toolseg_ros.recordings.folder import FolderRecording
 from toolseg_ros.recordings.inspection import inspect_recording
@@ -36,10 +35,7 @@ __all__ = [
     "deserialise",
     "has_only_masks",
     "inspect_recording",
-    "is_rectified",
     "layout_lines",
-    "lens_in_bag",
-    "lens_in_file",
     "mask_frames",
     "open_recording",
     "open_recordings",

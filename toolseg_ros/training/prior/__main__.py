@@ -12,7 +12,7 @@ import typer
 from torch import Tensor, nn
 
 from toolseg_ros import __version__
-from toolseg_ros.inference import open_backend
+from toolseg_ros.inference import Segmenter
 from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.models.prior import PriorBranch
 from toolseg_ros.outputs import check_free
@@ -21,8 +21,8 @@ from toolseg_ros.training.config import Schedule
 from toolseg_ros.training.devices import start_accelerator
 from toolseg_ros.training.loop import Trainer
 from toolseg_ros.training.objective import dice_loss
-from toolseg_ros.training.prior_clips import Footage
-from toolseg_ros.training.prior_examples import BATCH_SIZE, Examples
+from toolseg_ros.training.prior.clips import Footage
+from toolseg_ros.training.prior.examples import BATCH_SIZE, Examples
 from toolseg_ros.training.run_folder import RunFolder, RunState
 from toolseg_ros.training.task import Task
 
@@ -68,11 +68,8 @@ def main(
     """Simulate scenes, run an image model on them once, and train the branch to mend its logits."""
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     check_free(out, overwrite=False)
-    file = ModelFile.read(model)
-    backend = open_backend(file, "cpu", torch.get_num_threads())
-    clips = (
-        Footage.shoot(np.random.default_rng([0, i]), backend, file.spec) for i in range(scenes)
-    )
+    segmenter = Segmenter.load(model, "cpu", torch.get_num_threads())
+    clips = (Footage.shoot(np.random.default_rng([0, i]), segmenter) for i in range(scenes))
     fit(Examples.tracked(track(clips, "scenes", scenes), np.random.default_rng(1)), out, steps)
 
 

@@ -11,8 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.storage.messages import deserialise
-from toolseg_ros.recordings.storage.reader import BagReader
+from toolseg_ros.recordings import BagReader, deserialise
 from toolseg_ros.robot import Intrinsics, Lens
 from toolseg_ros.stream import CAMERA_INFO, camera_info_topic
 from toolseg_ros.validation import describe, faults_of, read_small

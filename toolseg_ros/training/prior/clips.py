@@ -7,11 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
-from toolseg_ros.inference import Backend
-from toolseg_ros.models import ModelSpec
+from toolseg_ros.inference import Segmenter
 from toolseg_ros.robot import Calibration
 from toolseg_ros.simulation import Occluder, Scene, misregistered
-from toolseg_ros.stream import shrink
+from toolseg_ros.stream import PictureFinder
 from toolseg_ros.training.photometry import blood, degrade, recolour, smoke
 
 SIZE = (288, 224)
@@ -32,7 +31,7 @@ class Footage:
     logits: Floats
 
     @classmethod
-    def shoot(cls, rng: Generator, model: Backend, spec: ModelSpec) -> "Footage":
+    def shoot(cls, rng: Generator, model: Segmenter) -> "Footage":
         """Draw a new scene. The model sees no joints, so that its layout does not matter."""
         masks = np.zeros(0, np.uint8)
         while not masks.any():
@@ -46,11 +45,12 @@ class Footage:
             frames = recolour(frames, rng)
         for start in range(_BLOCK * int(rng.random() < 0.7), _FRAMES, _BLOCK):
             _spoil(frames[start : start + _BLOCK], masks[start : start + _BLOCK], rng)
-        absent, logits = np.full(len(spec.layout), np.nan, np.float32), []
-        for index, frame in enumerate(frames):
-            model.step(shrink(frame, spec.architecture.size), absent, reset=not index)
-            logits.append(model.logits().copy())
-        return cls(seed, varied, times, frames, masks, np.stack(logits))
+        finder = PictureFinder()
+        if any(frame[finder.find(frame).region].shape != frame.shape for frame in frames):
+            return cls.shoot(rng, model)  # Its logits would cover only the part inside black bars.
+        model.reset()
+        predictions = [model.predict(frame) for frame in frames]
+        return cls(seed, varied, times, frames, masks, np.stack([p.logits[0] for p in predictions]))
 
     def kinematics(self, rng: Generator) -> tuple[Calibration, Joints]:
         """Return a calibration and each frame's joints, with faults drawn at random."""

@@ -13,7 +13,7 @@ from toolseg_ros.arrays import Mask
 from toolseg_ros.inference.prior_branch import LEAST_SIDE, stack_planes
 from toolseg_ros.instruments import GRID, Tracker, View
 from toolseg_ros.stream import Canvas
-from toolseg_ros.training.prior_clips import SIZE, Footage
+from toolseg_ros.training.prior.clips import SIZE, Footage
 from toolseg_ros.training.task import Batch
 
 BATCH_SIZE = 12
