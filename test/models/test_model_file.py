@@ -41,8 +41,8 @@ def test_another_projects_weights_are_refused(tmp_path):
 
 
 def test_a_later_format_asks_for_an_upgrade(tiny_model, tmp_path):
-    rewrite(tiny_model, tmp_path / "later", format_version="2")
-    with pytest.raises(ToolsegError, match=r"version 2.*upgrade"):
+    rewrite(tiny_model, tmp_path / "later", format_version="3")
+    with pytest.raises(ToolsegError, match=r"version 3.*upgrade"):
         ModelFile.read(tmp_path / "later")
 
 

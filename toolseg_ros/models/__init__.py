@@ -1,6 +1,16 @@
 """The networks, and the file that stores one."""
 
-from toolseg_ros.models.file import PRIOR, STARTER, ModelFile
-from toolseg_ros.models.spec import Architecture, ModelSpec, Span
+from toolseg_ros.models.file import PRIOR, STARTER, ModelFile, model_path
+from toolseg_ros.models.spec import OUTPUTS, Architecture, ModelSpec, Span, frame_digests
 
-__all__ = ["PRIOR", "STARTER", "Architecture", "ModelFile", "ModelSpec", "Span"]
+__all__ = [
+    "OUTPUTS",
+    "PRIOR",
+    "STARTER",
+    "Architecture",
+    "ModelFile",
+    "ModelSpec",
+    "Span",
+    "frame_digests",
+    "model_path",
+]

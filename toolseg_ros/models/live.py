@@ -1,5 +1,6 @@
 """The `live` network: a causal 3D U-Net that does one frame's work for each frame."""
 
+from functools import partial
 from typing import cast
 
 import timm
@@ -11,6 +12,10 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.backbone import Backbone
 from toolseg_ros.models.layers import conv_block, last_frames
 from toolseg_ros.models.spec import Architecture
+from toolseg_ros.wording import one_line
+
+MOST_WEIGHTS = 100_000_000
+"""In an encoder. ResNet-50 has a quarter as many."""
 
 
 class CausalConvolution(nn.Module):
@@ -42,6 +47,27 @@ class CausalConvolution(nn.Module):
         return newest + update
 
 
+class Detail(nn.Module):
+    """Moves the logits' outlines onto the edges that the encoder's first features show."""
+
+    def __init__(self, inputs: int, width: int, outputs: int) -> None:
+        super().__init__()
+        self.edges = nn.Conv2d(inputs, width, 1)
+        self.guess = nn.Conv2d(outputs, width, 1, bias=False)
+        last = nn.Conv2d(width, outputs, 1, bias=False)
+        self.correction = nn.Sequential(
+            nn.ReLU(),
+            nn.Conv2d(width, width, 3, padding=1, groups=width),
+            nn.ReLU(),
+            last,
+        )
+        nn.init.zeros_(last.weight)
+
+    def forward(self, edges: Tensor, logits: Tensor) -> Tensor:
+        correction: Tensor = self.correction(edges + self.guess(logits))
+        return logits + correction
+
+
 class LiveUNet(Backbone):
     """An ImageNet encoder, a causal convolution on each skip connection, and a light decoder."""
 
@@ -49,17 +75,18 @@ class LiveUNet(Backbone):
         super().__init__()
         widths = architecture.widths
         self.encoder_name = architecture.encoder
-        self.spans = list(architecture.spans)
+        self.spans = [1] * bool(architecture.detail) + list(architecture.spans)
         self.bottleneck_width = widths[-1]
-        self.encoder = _timm_encoder(self.encoder_name, pretrained=False)
+        self.encoder = self._timm_encoder(pretrained=False)
         with torch.no_grad():
             probe = self.encoder.eval()(torch.zeros(1, 3, 64, 64))
         self.laterals = nn.ModuleList(
-            conv_block(level.shape[1], width, 1) for level, width in zip(probe, widths, strict=True)
+            conv_block(level.shape[1], width, 1)
+            for level, width in zip(probe[-4:], widths, strict=True)
         )
         self.temporal = nn.ModuleList(
             CausalConvolution(width, span) if span > 1 else nn.Flatten(1, 2)
-            for width, span in zip(widths, self.spans, strict=True)
+            for width, span in zip(widths, architecture.spans, strict=True)
         )
         self.narrow = nn.ModuleList(map(conv_block, widths[1:], widths[:-1]))
         self.head = nn.Sequential(
@@ -67,36 +94,52 @@ class LiveUNet(Backbone):
             nn.Conv2d(widths[0], 4 * len(architecture.outputs), 3, padding=1),
             nn.PixelShuffle(2),
         )
+        self.detail = None
+        if architecture.detail:
+            self.detail = Detail(probe[0].shape[1], architecture.detail, len(architecture.outputs))
         self.to(memory_format=torch.channels_last)  # as pictures are
 
     def per_frame(self, images: Tensor) -> list[Tensor]:
         levels = self.encoder(images)
-        return [lateral(level) for lateral, level in zip(self.laterals, levels, strict=True)]
+        edges = [self.detail.edges(levels[0])] if self.detail else []
+        return edges + [layer(x) for layer, x in zip(self.laterals, levels[-4:], strict=True)]
 
     def encode(self, histories: list[Tensor]) -> list[Tensor]:
-        return [layer(history) for layer, history in zip(self.temporal, histories, strict=True)]
+        edges = [history[:, -1] for history in histories[:-4]]
+        return edges + [layer(x) for layer, x in zip(self.temporal, histories[-4:], strict=True)]
 
     def decode(self, skips: list[Tensor], bottleneck: Tensor) -> Tensor:
         features = bottleneck
-        for skip, narrow in zip(reversed(skips), reversed(self.narrow), strict=True):
+        for skip, narrow in zip(reversed(skips[-3:]), reversed(self.narrow), strict=True):
             features = skip + F.interpolate(narrow(features), scale_factor=2, mode="bilinear")
         logits: Tensor = self.head(features)
-        return logits[:, None]
+        return (self.detail(skips[0], logits) if self.detail else logits)[:, None]
 
     def load_imagenet(self) -> bool:
-        self.encoder.load_state_dict(_timm_encoder(self.encoder_name, pretrained=True).state_dict())
+        self.encoder.load_state_dict(self._timm_encoder(pretrained=True).state_dict())
         return True
 
     def stem(self) -> list[nn.Module]:
         return list(self.encoder.children())[:2]  # the first convolution and its norm
 
-
-def _timm_encoder(name: str, pretrained: bool) -> nn.Module:
-    """Build the part of a classifier that gives features at strides 4, 8, 16 and 32."""
-    if not timm.is_model(name):
-        raise ToolsegError(f"timm {timm.__version__} has no encoder named {name}")
-    encoder = timm.create_model(name, pretrained, features_only=True, out_indices=(-4, -3, -2, -1))
-    if name.startswith("mobilenetv"):
-        # The last stage only widens the features for the classifier.
-        cast(nn.Sequential, encoder.blocks)[-1] = nn.Identity()
-    return encoder
+    def _timm_encoder(self, pretrained: bool) -> nn.Module:
+        """Build the part of a classifier that gives features at each stride, up to 32."""
+        name = self.encoder_name
+        if not timm.is_model(name):
+            raise ToolsegError(f"timm {timm.__version__} has no encoder named {name}")
+        levels = tuple(range(-len(self.spans), 0))
+        create = partial(timm.create_model, name, features_only=True, out_indices=levels)
+        try:
+            with torch.device("meta"):  # which takes no memory
+                weights = sum(each.numel() for each in create().parameters())
+        except (RuntimeError, AssertionError, IndexError) as error:
+            raise ToolsegError(f"{name} cannot be an encoder: {one_line(error)}") from error
+        if weights > MOST_WEIGHTS:
+            raise ToolsegError(
+                f"the encoder {name} has {weights:,} weights; the limit is {MOST_WEIGHTS:,}"
+            )
+        encoder = create(pretrained=pretrained)
+        if name.startswith("mobilenetv"):
+            # The last stage only widens the features for the classifier.
+            cast(nn.Sequential, encoder.blocks)[-1] = nn.Identity()
+        return encoder

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.models.accurate import AccurateUNet
 from toolseg_ros.models.backbone import Backbone
 from toolseg_ros.models.cpc import CODE_SIZE, ImageEncoder, KinematicEncoder
 from toolseg_ros.models.file import ModelFile
-from toolseg_ros.models.fusion import AverageFusion, ConvolutionFusion
 from toolseg_ros.models.layers import last_frames, standardise
 from toolseg_ros.models.live import LiveUNet
 from toolseg_ros.models.spec import Architecture, ModelSpec
@@ -17,12 +18,46 @@ from toolseg_ros.models.ternaus import TernausNet
 from toolseg_ros.models.unet3d import UNet3d
 from toolseg_ros.stream import WINDOW
 
+
+class ConvolutionFusion(nn.Module):
+    """Concatenate the codes to every position of the bottleneck, and mix by a 1x1 convolution."""
+
+    def __init__(self, channels: int, code_sizes: list[int]) -> None:
+        super().__init__()
+        self.mix = nn.Conv2d(channels + sum(code_sizes), channels, kernel_size=1)
+        # Start as the identity, so that the codes weigh in only as far as they prove useful.
+        nn.init.dirac_(self.mix.weight)
+
+    def forward(self, bottleneck: Tensor, codes: list[Tensor]) -> Tensor:
+        """Fuse (N, C, h, w) features with (N, size) codes."""
+        tiled = torch.cat(codes, dim=1)[:, :, None, None].expand(-1, -1, *bottleneck.shape[2:])
+        fused: Tensor = self.mix(torch.cat([bottleneck, tiled], dim=1))
+        return fused
+
+
+class AverageFusion(nn.Module):
+    """Project each code to the bottleneck's width, and average them all."""
+
+    def __init__(self, channels: int, code_sizes: list[int]) -> None:
+        super().__init__()
+        self.projections = nn.ModuleList(nn.Linear(size, channels) for size in code_sizes)
+
+    def forward(self, bottleneck: Tensor, codes: list[Tensor]) -> Tensor:
+        """Fuse (N, C, h, w) features with (N, size) codes."""
+        for project, code in zip(self.projections, codes, strict=True):
+            bottleneck = bottleneck + project(code)[:, :, None, None]
+        return bottleneck / (1 + len(codes))
+
+
 BACKBONES: dict[str, Callable[[Architecture], Backbone]] = {
     "live": LiveUNet,
+    "accurate": AccurateUNet,
     "unet3d": UNet3d,
     "ternaus": TernausNet,
 }
 FUSIONS = {"convolution": ConvolutionFusion, "average": AverageFusion}
+PARTNER_SHARE = 0.5
+_MIRRORS: tuple[list[int], ...] = ([], [2], [3], [2, 3])
 
 
 class Network(nn.Module):
@@ -44,6 +79,10 @@ class Network(nn.Module):
         fusion = FUSIONS[architecture.fusion]
         self.fusion = fusion(self.backbone.bottleneck_width, code_sizes) if code_sizes else None
         self.spans = self.backbone.spans + [WINDOW] * len(code_sizes)
+        self.partner = None
+        if spec.partner:
+            self.partner = Network(ModelSpec(architecture=spec.partner, channels=spec.channels))
+            self.spans.append(1)
 
     @classmethod
     def from_file(cls, file: ModelFile) -> "Network":
@@ -82,10 +121,33 @@ class Network(nn.Module):
             features.append(self.image_cpc.per_frame(images))
         if self.kinematic_cpc:
             features.append(self.kinematic_cpc.per_frame(joints))
+        if self.partner:
+            features.append(self.partner.still(frames))
         return features
 
     def predict(self, histories: list[Tensor]) -> Tensor:
-        return self.backbone.decode(*self.encode(histories))
+        logits = self.backbone.decode(*self.encode(histories))
+        if self.partner is None:
+            return logits
+        own = logits[:, -1].float()
+        other = F.interpolate(histories[-1][:, -1], own.shape[2:], mode="bilinear")
+        shared = min(own.shape[1], other.shape[1])
+        mean = torch.lerp(own[:, :shared], other[:, :shared], PARTNER_SHARE)
+        return torch.cat([mean, own[:, shared:]], dim=1)[:, None]
+
+    @torch.no_grad()
+    def still(self, frames: Tensor) -> Tensor:
+        """Turn (N, H, W, 3) pictures of any size, each by itself, into (N, C, h, w) logits.
+
+        They are the mean over four mirror images, which is better than any one of them.
+        """
+        size = self.spec.architecture.size[::-1]
+        images = frames.permute(0, 3, 1, 2).float()
+        images = F.interpolate(images, size, mode="bilinear", antialias=True)
+        views = torch.cat([images.flip(axes) for axes in _MIRRORS]).permute(0, 2, 3, 1)
+        absent = views.new_full((len(views), 1, len(self.spec.channels)), torch.nan)
+        logits = self(views[:, None], absent)[:, -1].float().chunk(len(_MIRRORS))
+        return torch.stack([x.flip(axes) for x, axes in zip(logits, _MIRRORS, strict=True)]).mean(0)
 
     def encode(self, histories: list[Tensor]) -> tuple[list[Tensor], Tensor]:
         """Return the skip connections, and z_e fused with z_f and z_k."""
