@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.stream_messages import joint_state
 
-from toolseg_ros.stream.aligner import Aligner, ArmState
+from toolseg_ros.stream import Aligner, ArmState
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT, ECM_JOINTS, PSM_JOINTS, JointLayout
 
 MS = 10**6
@@ -116,6 +116,14 @@ def test_the_zeros_of_an_unhomed_arm_are_not_values():
     rig.run(200, "PSM1 ECM", also=lambda: rig.send("PSM2", ARM, 0, stamp=0))
     assert np.isnan(rig.picture().joints[PSM2]).all()
     assert rig.arm_states()["PSM2"] is ArmState.UNHOMED
+
+
+@pytest.mark.parametrize("arms", ["PSM1 twin/PSM1", "twin/PSM1 PSM1"])
+def test_an_arm_in_a_namespace_never_overrides_the_robots_own(arms):
+    rig = Rig().run(10, arms)
+    rig.run(200, "PSM1", also=lambda: rig.send("twin/PSM1", NO_TOOL, 7, EPOCH + rig.now * MS))
+    assert (rig.picture().joints[PSM1] == 210).all()
+    assert rig.arm_states()["PSM1"] is ArmState.OK
 
 
 def test_tools_change_mid_stream():

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from support.stream_messages import saved
 
-from toolseg_ros.stream.borders import PictureFinder
+from toolseg_ros.stream.bars import PictureFinder
 from toolseg_ros.stream.images import decode_file
 
 WHOLE, INNER = (0, 0, 320, 180), (53, 9, 267, 171)

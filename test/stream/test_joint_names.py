@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.stream_messages import joint_state
 
-from toolseg_ros.stream.joint_names import channel_values
+from toolseg_ros.stream.joints import channel_values
 
 BASE = {"yaw": 1, "pitch": 2, "insertion": 3}
 ARM = BASE | {"roll": 4, "wrist_pitch": 5, "wrist_yaw": 6}

@@ -1,13 +1,18 @@
 import pytest
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.simulation.dvrk import StockDvrk
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT, JointLayout
 from toolseg_ros.stream.topics import (
+    camera_info_topic,
+    camera_topics,
     choose_camera,
     default_joint_topics,
     joint_source,
     joint_topics,
     label_topics,
+    mask_topics,
+    right_eye,
 )
 
 
@@ -31,6 +36,8 @@ def graph(names):
         ("/rig/left/image_raw/compressed", "/rig/right/image_raw/compressed"),
         ("/sim/left/image_raw", "/sim/left/ground_truth /sim/depth/image_raw /labels"),
         ("/cam/image", "/toolseg/mask /toolseg/mask/compressed /x/overlay /x/probability"),
+        ("/cam/image", "/toolseg/arms /seg/right/parts /seg/instruments /seg/arms/compressed"),
+        ("/rig/left/image_raw", "/rig/right/camera/image_raw/compressed"),
         ("/gt_lab/left/image_raw", "/gt_lab/left/tool_mask"),
     ],
 )
@@ -45,6 +52,8 @@ def test_the_only_camera_or_the_left_eye_of_the_only_rig(chosen, others):
         "/a/left/image_raw /b/right/image_raw",
         "/a/left/image_raw /a/right/image_raw /b/left/image_raw /b/right/image_raw",
         "/toolseg/mask /toolseg/overlay",
+        "/toolseg/arms",
+        "/image /camera/image_raw",
     ],
 )
 def test_no_choice_is_made_without_a_clear_one_and_the_error_lists_what_exists(names):
@@ -59,6 +68,55 @@ def test_our_own_masks_are_never_labels():
     labels = "/cam/ground_truth /cam/ground_truth/compressed /cam/mask"
     found = label_topics(graph(f"{ours} {renamed} {labels} /cam/image_raw"))
     assert found == ["/cam/ground_truth", "/cam/mask"]
+
+
+@pytest.mark.parametrize(
+    "recorded",
+    [
+        "/seg_left/mask",
+        "/seg_left/mask/compressed",
+        "/seg/right/mask",
+        "/rig/left/seg/mask",
+        "/segmentation/mask /segmentation/arms",
+        "/rig/left/mask /rig/left/overlay",
+        "/rig/left/tool_mask /toolseg/probability",
+    ],
+)
+def test_a_renamed_or_remapped_nodes_mask_is_offered_but_never_taken_for_labels(recorded):
+    topics = graph(f"/rig/left/image_raw {recorded}")
+    assert label_topics(topics) == []
+    assert mask_topics(topics) == recorded.split()[:1]
+
+
+@pytest.mark.parametrize("name", ["/rig/left/mask", "/rig/mask", "/gt/mask", "/x/tool_mask"])
+def test_a_mask_that_no_node_would_name_so_is_a_label(name):
+    assert label_topics(graph(f"/rig/left/image_raw {name}")) == [name]
+
+
+def test_a_stock_dvrk_has_two_cameras_and_five_joint_topics():
+    dvrk = StockDvrk(DEFAULT_LAYOUT)
+    assert camera_topics(dvrk.types) == [dvrk.left, dvrk.right]
+    assert choose_camera(dvrk.types) == dvrk.left
+    usual = [topic for topic in default_joint_topics(DEFAULT_LAYOUT) if "PSM3" not in topic]
+    assert joint_topics(dvrk.types) == sorted(usual)
+
+
+def test_a_stock_dvrk_recorded_in_compressed_form_only():
+    types = {t: kind for t, kind in StockDvrk(DEFAULT_LAYOUT).types.items() if t[-4:] != "_raw"}
+    assert (camera := choose_camera(types)) == "/dvrk/left/camera/image_raw/compressed"
+    assert camera_info_topic(camera, types) == "/dvrk/left/camera_info"
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ("/rig/left/image_raw", "/rig/right/image_raw"),
+        ("/left_lab/Left/image", "/left_lab/Right/image"),
+        ("/scope/image", None),
+    ],
+)
+def test_the_other_eye(left, right):
+    assert right_eye(left) == right
 
 
 MEASURED = {

@@ -1,24 +1,36 @@
 """The one way from camera and joint messages to model input, live or recorded."""
 
 from toolseg_ros.stream.aligner import Aligner, Alignment
-from toolseg_ros.stream.arms import choose_stand_ins
-from toolseg_ros.stream.bars import BLACK
-from toolseg_ros.stream.borders import Box, Canvas, PictureFinder
+from toolseg_ros.stream.arms import ArmState, choose_stand_ins
+from toolseg_ros.stream.bars import BLACK, Box, Canvas, PictureFinder
 from toolseg_ros.stream.frame import WINDOW, Eye, Frame, FrameStream, Part, Pending, Windows
-from toolseg_ros.stream.image_files import encode_jpeg, encode_png
 from toolseg_ros.stream.images import (
+    MASK_ENCODINGS,
     MAX_SIDE,
     check_size,
     decode_file,
     decode_image,
     decode_mask,
     decode_mask_file,
+    encode_jpeg,
+    encode_png,
+    open_image,
     split_eyes,
+    view_pixels,
 )
-from toolseg_ros.stream.joint_names import channel_values
+from toolseg_ros.stream.joints import channel_values
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT, ECM_JOINTS, PSM_JOINTS, JointLayout
 from toolseg_ros.stream.masks import at_size_of
-from toolseg_ros.stream.messages import Message
+from toolseg_ros.stream.messages import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    IMAGE,
+    JOINT_STATE,
+    MILLISECOND,
+    SECOND,
+    Message,
+    stamp_ns,
+)
 from toolseg_ros.stream.overlay import COLOUR, draw_overlay, mark, tint
 from toolseg_ros.stream.preprocess import (
     LOGIT_STEPS,
@@ -29,12 +41,7 @@ from toolseg_ros.stream.preprocess import (
     write_levels,
     write_mask,
 )
-from toolseg_ros.stream.stamps import MILLISECOND, SECOND, stamp_ns
 from toolseg_ros.stream.topics import (
-    CAMERA_INFO,
-    COMPRESSED_IMAGE,
-    IMAGE,
-    JOINT_STATE,
     camera_info_topic,
     camera_topics,
     choose_camera,
@@ -42,6 +49,8 @@ from toolseg_ros.stream.topics import (
     joint_source,
     joint_topics,
     label_topics,
+    mask_topics,
+    right_eye,
 )
 
 __all__ = [
@@ -54,6 +63,7 @@ __all__ = [
     "IMAGE",
     "JOINT_STATE",
     "LOGIT_STEPS",
+    "MASK_ENCODINGS",
     "MAX_SIDE",
     "MILLISECOND",
     "PSM_JOINTS",
@@ -61,6 +71,7 @@ __all__ = [
     "WINDOW",
     "Aligner",
     "Alignment",
+    "ArmState",
     "Box",
     "Canvas",
     "Eye",
@@ -91,13 +102,17 @@ __all__ = [
     "joint_topics",
     "label_topics",
     "mark",
+    "mask_topics",
     "needs_tripling",
+    "open_image",
+    "right_eye",
     "shrink",
     "split_eyes",
     "stamp_ns",
     "thumbnail",
     "tint",
     "to_probability",
+    "view_pixels",
     "write_levels",
     "write_mask",
 ]

@@ -6,15 +6,13 @@ import numpy as np
 
 from toolseg_ros.arrays import Joints
 from toolseg_ros.stream.arms import ArmReading, ArmState, choose_stand_ins, read_arm
-from toolseg_ros.stream.camera_clock import CameraClock
-from toolseg_ros.stream.joint_track import HOLD, JointTrack
+from toolseg_ros.stream.joints import HOLD, JointTrack
 from toolseg_ros.stream.layout import PSM_JOINTS, JointLayout
-from toolseg_ros.stream.messages import Message
-from toolseg_ros.stream.stamps import SECOND
+from toolseg_ros.stream.messages import SECOND, Message
 from toolseg_ros.stream.topics import joint_source
 
-__all__ = ["Aligner", "Alignment", "ArmState"]
-
+_LONGEST_GAP = SECOND  # A longer wait between two pictures starts a new window.
+_NOTED_FOR = 5 * SECOND  # Long enough for diagnostics to show a single event.
 _REPLACED_AFTER = SECOND  # A hiccup must not hand an arm's slot to a parked one.
 
 
@@ -38,7 +36,7 @@ class Aligner:
         self._channels = [channel.partition("/")[::2] for channel in layout.channels]
         self._wanted = {arm: [j for a, j in self._channels if a == arm] for arm in layout.arms}
         self._tracks: dict[str, JointTrack] = {}
-        self._clock = CameraClock()
+        self._clock = _CameraClock()
         self._states = dict.fromkeys(layout.arms, ArmState.SILENT)
         self._stand_ins: dict[str, str] = {}
 
@@ -49,6 +47,8 @@ class Aligner:
             if source is None:
                 return
             self._tracks[topic] = JointTrack(*source)
+            # The robot's own topic comes before its like in a namespace, such as a simulator's.
+            self._tracks = dict(sorted(self._tracks.items(), key=lambda t: (len(t[0]), t[0])))
         self._tracks[topic].add(msg, arrival_ns)
 
     def align(self, stamp_ns: int, arrival_ns: int) -> Alignment:
@@ -120,3 +120,50 @@ class Aligner:
             track.sampled is not None and arrival - track.sampled <= _REPLACED_AFTER
             for track in self._tracks_of(arm)
         )
+
+
+class _Tick(NamedTuple):
+    """A picture's place in time."""
+
+    stamp: int | None
+    """None if it is zero or repeated, so that only the arrival tells when it was taken."""
+    starts_window: bool
+    rewound: int
+    """Nanoseconds by which the stamp went back, or 0."""
+
+
+class _CameraClock:
+    """Follows one camera. All times are in nanoseconds."""
+
+    def __init__(self) -> None:
+        self.arrival: int | None = None
+        """Of the latest picture."""
+        self._stamp = 0  # The latest that was not zero.
+        self._trusted = False
+        self._notes: dict[str, int] = {}
+
+    def tick(self, stamp: int, arrival: int) -> _Tick:
+        """Take the next picture."""
+        trusted = stamp not in (0, self._stamp)
+        rewound = max(self._stamp - stamp, 0) if trusted else 0
+        if self.arrival is None:
+            wait = 0
+        else:
+            wait = stamp - self._stamp if trusted and self._trusted else arrival - self.arrival
+        starts_window = self.arrival is None or rewound > 0 or wait > _LONGEST_GAP
+
+        if not trusted:
+            fault = "repeat" if stamp else "are zero"
+            self._notes[f"image stamps {fault}: joints are matched by arrival time"] = arrival
+        if rewound:
+            self._notes["image stamps went backwards, as in a looping bag: new window"] = arrival
+        if wait > _LONGEST_GAP:
+            self._notes["a gap of over a second between images: new window"] = arrival
+
+        self.arrival, self._stamp, self._trusted = arrival, stamp or self._stamp, trusted
+        return _Tick(stamp if trusted else None, starts_window, rewound)
+
+    def conditions(self) -> list[str]:
+        """Name what was unusual in the last few seconds of pictures."""
+        now = self.arrival or 0
+        return [note for note, seen in self._notes.items() if now - seen <= _NOTED_FOR]

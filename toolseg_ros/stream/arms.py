@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
-from toolseg_ros.stream.joint_names import has_snake_tool, lacks_tool
-from toolseg_ros.stream.joint_track import HOLD, JointTrack
+from toolseg_ros.stream.joints import HOLD, JointTrack
 
 
 class ArmState(Enum):
@@ -48,23 +47,32 @@ class ArmReading(NamedTuple):
 def read_arm(
     tracks: list[JointTrack], wanted: list[str], stamp: int | None, arrival: int, delay: int
 ) -> ArmReading:
-    """Read the `wanted` values `delay` before a picture's stamp or arrival, in nanoseconds."""
+    """Read the `wanted` values `delay` before a picture's stamp or arrival, in nanoseconds.
+
+    Of several topics for the arm, or for its jaw, the first that has a sample is read.
+    """
     values: dict[str, float] = {}
     names: tuple[str, ...] = ()
-    sampled = False
-    for track in tracks:
-        if found := track.read(None if stamp is None else stamp - delay, arrival - delay):
-            sample, track_values = found
-            values.update(track_values)
-            names += sample.names
-            sampled |= not track.is_jaw
+    for is_jaw in (False, True):
+        readings = (
+            track.read(None if stamp is None else stamp - delay, arrival - delay)
+            for track in tracks
+            if track.is_jaw == is_jaw
+        )
+        found = next(filter(None, readings), None)
+        if not is_jaw:
+            sampled = found is not None
+        if found:
+            names += found[0].names
+            values |= found[1]
     values = {name: values[name] for name in wanted if name in values}
     missing = {name.partition("/")[0] for name in wanted if name not in values}
 
-    if lacks_tool(names):
+    if any("disc" in name for name in names):  # The four that a tool would engage.
         state = ArmState.NO_TOOL
     elif not missing:
-        state = ArmState.SNAKE_TOOL if has_snake_tool(names) else ArmState.OK
+        in_halves = any("wrist" in name and name.endswith("2") for name in names)
+        state = ArmState.SNAKE_TOOL if in_halves else ArmState.OK
     elif not sampled:
         state = _why_no_sample([track for track in tracks if not track.is_jaw], arrival)
     elif missing == {"jaw"}:

@@ -44,6 +44,8 @@ class Frame:
     """Each pixel's `Part`, at the label's size, or 0. None where the label tells no parts."""
     ignore: Mask | None = None
     """255 where the label says nothing, which stays out of the loss and the score."""
+    stamp_ns: int = 0
+    """The picture's stamp, or 0 if it has none."""
 
     def half(self, side: Eye) -> "Frame":
         """View one half of a side-by-side frame, and of its label if that shows both eyes."""
@@ -67,6 +69,7 @@ class Pending(NamedTuple):
     image: Message | bytes | Rgb
     """An Image or a CompressedImage, the bytes of an image file, or pixels."""
     joints: Joints
+    stamp_ns: int = 0
     seams: int = 0
     """How many loops and gaps came before it. A count outlives a frame that is dropped."""
 
@@ -117,13 +120,13 @@ class FrameStream:
         """Give the next image its joints, from the messages so far."""
         joints, after_seam = self.aligner.align(stamp_ns, arrival_ns)
         self._seams += after_seam
-        return Pending(name, image, joints, self._seams)
+        return Pending(name, image, joints, stamp_ns, self._seams)
 
     def frame(self, pending: Pending) -> Frame:
         """Decode an image. A malformed one raises `ToolsegError`, and changes nothing."""
-        name, image, joints, seams = pending
+        name, image, joints, stamp_ns, seams = pending
         if isinstance(image, np.ndarray):
             rgb = image
         else:
             rgb = decode_file(image) if isinstance(image, bytes) else decode_image(image)
-        return Frame(name, rgb, joints, self.windows.starts_with(rgb, seams))
+        return Frame(name, rgb, joints, self.windows.starts_with(rgb, seams), stamp_ns=stamp_ns)

@@ -1,13 +1,16 @@
-"""The recent past of one joint topic."""
+"""One topic of joint messages, from any dVRK version: its recent past, and its values by name."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import deque
+from collections.abc import Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
-from toolseg_ros.stream.joint_names import joint_values
-from toolseg_ros.stream.messages import Message
-from toolseg_ros.stream.stamps import MILLISECOND, SECOND, stamp_ns
+from toolseg_ros.stream.layout import ECM_JOINTS, PSM_JOINTS
+from toolseg_ros.stream.messages import MILLISECOND, SECOND, Message, stamp_ns
+from toolseg_ros.stream.topics import joint_source
 
 HOLD = 100 * MILLISECOND
 """How far in time a sample is trusted."""
@@ -16,6 +19,8 @@ _CAPACITY = 2048  # Two seconds at 1 kHz: more than a late picture plus the long
 # How far the newest joints may be from a picture if both have one clock. Pictures come late.
 _MOST_BEHIND, _MOST_AHEAD = SECOND // 2, SECOND
 _BY_STAMP, _BY_ARRIVAL = attrgetter("stamp"), attrgetter("arrival")
+_NAME = re.compile(r"(?:(?:psm\d|ecm)[_/])?(?:outer_)?(?P<joint>.*?)(?:_?(?P<half>[12]))?")
+_LARGEST = 1e6  # No joint gets near it; NaN, infinity and uninitialised memory fail the test.
 
 
 class Sample(NamedTuple):
@@ -99,6 +104,51 @@ class JointTrack:
         return near, values
 
     def _values(self, sample: Sample) -> dict[str, float]:
-        return joint_values(
+        return _joint_values(
             self.arm, self.is_jaw, sample.names, sample.positions, sample.velocities
         )
+
+
+def channel_values(topic: str, msg: Message) -> dict[str, float]:
+    """Return the usable values of a JointState by channel, such as `PSM1/yaw/velocity`."""
+    source = joint_source(topic)
+    if source is None:
+        return {}
+    values = _joint_values(*source, tuple(msg.name), msg.position, msg.velocity)
+    return {f"{source[0]}/{joint}": value for joint, value in values.items()}
+
+
+def _joint_values(
+    arm: str,
+    is_jaw: bool,
+    names: tuple[str, ...],
+    positions: Sequence[float],
+    velocities: Sequence[float],
+) -> dict[str, float]:
+    """Return the usable values by `joint` and `joint/velocity`, leaving the others out."""
+    values = {}
+    for joint, entries in _entries(arm, is_jaw, names).items():
+        for key, array in ((joint, positions), (f"{joint}/velocity", velocities)):
+            if entries[-1] < len(array):
+                value = sum(float(array[entry]) for entry in entries)
+                if abs(value) < _LARGEST:
+                    values[key] = value
+    return values
+
+
+@lru_cache(maxsize=64)
+def _entries(arm: str, is_jaw: bool, names: tuple[str, ...]) -> dict[str, list[int]]:
+    """Map each joint to the array entries that sum to it: two for a snake tool's wrist."""
+    if is_jaw and len(names) <= 1:
+        return {"jaw": [0]}
+    known = ("jaw",) if is_jaw else ECM_JOINTS if arm == "ECM" else PSM_JOINTS
+    parts: dict[str, dict[str | None, int]] = {}
+    for entry, name in enumerate(names):
+        match = _NAME.fullmatch(name.lower())
+        if match and match["joint"] in known:
+            parts.setdefault(match["joint"], {})[match["half"]] = entry
+    return {
+        joint: sorted(halves.values())
+        for joint, halves in parts.items()
+        if set(halves) in ({None}, {"1", "2"})
+    }
