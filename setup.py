@@ -20,7 +20,7 @@ setup(
     package_data={"": ["py.typed", "*.safetensors", "*.md", "*.yaml", "**/*.yaml", "templates/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/toolseg"]),
-        ("share/toolseg", ["package.xml"]),
+        ("share/toolseg", ["package.xml", "resource/path.dsv"]),
         _shared("config"),
         _shared("launch"),
     ],
@@ -54,6 +54,7 @@ setup(
     extras_require={
         "test": [
             "colcon-bash",
+            "colcon-metadata",
             "colcon-package-selection",
             "colcon-ros",
             "hypothesis",

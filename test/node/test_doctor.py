@@ -6,7 +6,7 @@ import time
 import pytest
 from support.ros import require_ros
 
-from toolseg_ros.node import installation
+from toolseg_ros.node.doctor import installation
 from toolseg_ros.node.rig_view import RigView
 from toolseg_ros.recordings import DelayEstimate, StreamStats
 

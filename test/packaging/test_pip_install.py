@@ -17,6 +17,8 @@ from support.checkout import ROOT, copy_checkout, run, shell_without, shipped_fi
 
 import toolseg_ros
 
+pytestmark = pytest.mark.slow
+
 PIP = (sys.executable, "-m", "pip")
 
 

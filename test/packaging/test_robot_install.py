@@ -7,13 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from support.checkout import ROOT, copy_checkout, run, shipped_files
+from support.checkout import ROOT, copy_checkout, readme_commands, run, shipped_files
 from support.ros import child, isolated_ros, require_ros, ros_node, wait_until
 
-
-def readme_commands():
-    section = (ROOT / "README.md").read_text().partition("# Install on the robot\n")[2]
-    return re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1].splitlines()
+pytestmark = pytest.mark.slow
 
 
 def robot_shell():

@@ -3,9 +3,11 @@
 import platform
 import shutil
 
+import pytest
 from support.checkout import ROOT, copy_checkout, run, shell_without
 
 
+@pytest.mark.slow
 def test_setup_works_until_it_has_finished_and_again_when_requirements_change(tmp_path):
     copy_checkout(tmp_path)
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")

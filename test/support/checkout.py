@@ -1,6 +1,7 @@
 """The project as a user gets it, for tests that install it."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -19,6 +20,11 @@ def copy_checkout(folder):
         if path.is_file() and not path.name.startswith("."):
             shutil.copy(path, folder)
     return folder
+
+
+def readme_commands():
+    section = (ROOT / "README.md").read_text().partition("# Install on the robot\n")[2]
+    return re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1].splitlines()
 
 
 def shipped_files():

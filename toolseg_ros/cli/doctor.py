@@ -15,7 +15,7 @@ def doctor(
 ) -> None:
     """Check the installation and the live rig. Print the commands to run and record it."""
     from toolseg_ros.cli.findings import print_findings, print_streams
-    from toolseg_ros.node.installation import check_installation, why_no_ros
+    from toolseg_ros.node.doctor.installation import check_installation, why_no_ros
     from toolseg_ros.node.rig_view import RigView
 
     print_findings(check_installation())

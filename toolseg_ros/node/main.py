@@ -1,6 +1,5 @@
 """The `segment_node` program. It imports little, so that it can be interrupted from the start."""
 
-import importlib.util
 import os
 import signal
 import sys
@@ -26,20 +25,14 @@ def main() -> NoReturn:
 def _run() -> None:
     from toolseg_ros.node.dds_profile import use_shipped_profile
     from toolseg_ros.process import cap_library_threads, keep_large_buffers
+    from toolseg_ros.startup import libraries
 
     keep_large_buffers()
     cap_library_threads()
     use_shipped_profile()
-    if importlib.util.find_spec("rclpy") is None:
-        raise ToolsegError(
-            f"{sys.executable} cannot import rclpy: source ROS 2 first (/opt/ros/DISTRO/setup.bash)"
-        )
-
-    try:
+    with libraries("rclpy"):
         from toolseg_ros.node.context import ros_context
         from toolseg_ros.node.segment_node import SegmentNode
-    except ModuleNotFoundError as error:
-        raise ToolsegError(f"{error} in {sys.executable}: run toolseg doctor") from error
 
     # From here on DDS holds shared memory, which only an orderly exit gives back.
     received: list[int] = []

@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.startup import libraries
 
 
 def replay_player() -> None:
@@ -23,10 +24,8 @@ def _run(program: str, module: str) -> None:
     """Run a module's `main`. Ctrl-C exits 0, and bad input exits 1 with one line."""
     signal.signal(signal.SIGINT, lambda *_: os._exit(0))  # There is nothing to tidy up yet.
     try:
-        main = import_module(module).main
-    except ModuleNotFoundError as error:
-        sys.exit(f"{program}: cannot import {error.name}: install it, and source ROS 2")
-    try:
+        with libraries("rclpy"):
+            main = import_module(module).main
         with suppress(KeyboardInterrupt):
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, _interrupt_once)

@@ -1,0 +1,1 @@
+"""What `toolseg doctor` checks."""
