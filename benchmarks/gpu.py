@@ -14,8 +14,8 @@ from benchmarks.table import Row
 from toolseg_ros import Segmenter
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.evaluation import sample_pictures, time_calls
-from toolseg_ros.inference import device_pixels
-from toolseg_ros.stream import Frame, shrink
+from toolseg_ros.inference.backends.pytorch import DeviceLogits
+from toolseg_ros.stream import Canvas, Frame, shrink
 
 SECONDS = 5
 OFFLINE_FRAMES = 4096
@@ -63,8 +63,6 @@ def _compiled_unet() -> Step:
     def step(rgb: Rgb) -> Mask:
         with torch.autocast("cuda", torch.float16):
             logits = compiled(torch.from_numpy(shrink(rgb, UNET_SIZE))[None].cuda())
-        levels = logits.new_empty(rgb.shape[:2], dtype=torch.uint8)
-        device_pixels.write_levels(logits[0].float(), levels)
-        return device_pixels.download(levels.gt_(127).mul_(255))
+        return DeviceLogits(logits.float()).draw(Canvas(rgb.shape[:2], np.s_[:, :]), binary=True)
 
     return step

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from toolseg_ros.arrays import Floats, Mask, Rgb, Size
+from toolseg_ros.inference.backends.onnx_graphs import Graph
 from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.stream import WINDOW, shrink, write_mask
@@ -34,15 +35,15 @@ class ResNetUNet(nn.Module):
 def unet_steps() -> dict[str, Step]:
     """Put the U-Net on each CPU back end that could be its best."""
     from benchmarks.vino import open_request
-    from toolseg_ros.inference.onnx_backend import open_session
-    from toolseg_ros.inference.onnx_export import trace
+    from toolseg_ros.inference.backends.onnx_export import export
+    from toolseg_ros.inference.backends.onnx_runtime import Session
 
     unet = ResNetUNet().eval()
     blank = torch.zeros(1, *UNET_SIZE[::-1], 3, dtype=torch.uint8)
-    graph = trace(unet, unet, [blank], ["frame"], ["logits"]).SerializeToString()
-    session, request = open_session(graph, THREADS), open_request(graph, THREADS)
+    graph = export(unet, unet, {"frame": blank}, ["logits"]).SerializeToString()
+    session, request = Session(Graph(graph, []), {}, THREADS), open_request(graph, THREADS)
     networks: dict[str, Callable[[Rgb], Floats]] = {
-        "ONNX Runtime": lambda frame: session.run(None, {"frame": frame})[0],
+        "ONNX Runtime": lambda frame: session.run(frame=frame)[0],
         "OpenVINO": lambda frame: request.infer(frame, share_inputs=True, share_outputs=True)[0],
     }
     return {name: _with_resizing(network, UNET_SIZE) for name, network in networks.items()}
@@ -50,23 +51,19 @@ def unet_steps() -> dict[str, Step]:
 
 def sliding_window_step(file: ModelFile) -> Step:
     """Run our own network on all ten frames at every step. Each is resized only once."""
-    from toolseg_ros.inference.onnx_backend import open_session
-    from toolseg_ros.inference.onnx_export import trace
+    from toolseg_ros.inference.backends.onnx_export import export
+    from toolseg_ros.inference.backends.onnx_runtime import Session
 
     network, size = Network.from_file(file), file.spec.architecture.size
-    blanks = [
-        torch.zeros(1, WINDOW, *size[::-1], 3, dtype=torch.uint8),
-        torch.zeros(1, WINDOW, len(file.spec.layout)),
-    ]
-    graph = trace(network, network, blanks, ["frames", "joints"], ["logits"])
-    session = open_session(graph.SerializeToString(), THREADS)
-    window = deque(blanks[0].numpy().swapaxes(0, 1), WINDOW)
+    frames = torch.zeros(1, WINDOW, *size[::-1], 3, dtype=torch.uint8)
+    joints = torch.zeros(1, WINDOW, len(file.spec.layout))
+    graph = export(network, network, {"frames": frames, "joints": joints}, ["logits"])
+    session = Session(Graph(graph.SerializeToString(), []), {}, THREADS)
+    window = deque(frames.numpy().swapaxes(0, 1), WINDOW)
 
     def run(frame: Rgb) -> Floats:
         window.append(frame)
-        given = {"frames": np.stack(window, axis=1), "joints": blanks[1].numpy()}
-        logits = session.run(None, {port.name: given[port.name] for port in session.get_inputs()})
-        return np.asarray(logits[0][:, -1])
+        return session.run(frames=np.stack(window, axis=1), joints=joints.numpy())[0][:, -1, 0]
 
     return _with_resizing(run, size)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support.labelled_folders import stepped_masks, write_folder
 
-from toolseg_ros.evaluation.background import read_ahead, write_behind
+from toolseg_ros.inference import read_ahead, write_behind
 from toolseg_ros.recordings import FolderRecording
 
 

@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from itertools import count
 
 import cv2
@@ -11,11 +8,6 @@ from support.fast_paths import PATHS, load, needs_cuda
 from support.networks import random_network, random_stream
 
 from toolseg_ros import Segmenter, ToolsegError
-from toolseg_ros.inference import torch_backend
-from toolseg_ros.inference.backend import Input
-from toolseg_ros.inference.onnx_backend import OnnxBackend
-from toolseg_ros.inference.torch_backend import TorchBackend
-from toolseg_ros.inference.workers import Workers
 from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.simulation import Scene
@@ -36,37 +28,6 @@ def segmenter(loaded):
 
 def masks_of(segmenter, frames, joints):
     return [segmenter.step(*inputs) for inputs in zip(frames, joints, strict=True)]
-
-
-@pytest.mark.parametrize(
-    "architecture",
-    [
-        {},
-        {"network": "unet3d", "widths": (4, 8)},
-        {"network": "ternaus", "widths": (4,) * 5, "image_cpc": False, "kinematic_cpc": False},
-    ],
-    ids=["live", "unet3d", "ternaus"],
-)
-@pytest.mark.parametrize("device", DEVICES)
-def test_each_back_end_gives_the_networks_own_logits(architecture, device, monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    monkeypatch.setattr(torch_backend, "BATCH_SIZE", 4)
-    network = random_network(**architecture)
-    file = network.to_file()
-    frames, joints = random_stream(15, seed=1)
-    joints[3:6, 7:] = np.nan
-    backends = [OnnxBackend(file, 1), TorchBackend(file, "cpu")]
-    for backend in backends if device == "cpu" else [TorchBackend(file, device)]:
-        with Workers() as workers:
-            inputs = (Input(frames[n], joints[n], n in (0, 12)) for n in range(15))
-            ahead = list(backend.step_all(inputs, workers))
-        for time in range(15):
-            start = 0 if time < 12 else 12
-            window = slice(max(start, time - 9), time + 1)
-            expected = network(*(torch.tensor(x[window])[None] for x in (frames, joints)))
-            backend.step(frames[time], joints[time], reset=time == start)
-            np.testing.assert_allclose(backend.logits(), expected[0, -1].detach(), atol=1e-3)
-            np.testing.assert_allclose(ahead[time], expected[0, -1].detach(), atol=1e-3)
 
 
 def test_segment_all_gives_the_masks_of_single_steps(segmenter):
@@ -97,7 +58,7 @@ def test_a_mask_is_the_networks_logits_enlarged(tiny_model, device):
     small = np.stack([shrink(frame, (64, 64)) for frame in frames])
     network = Network.from_file(ModelFile.read(tiny_model))
     logits = network(torch.tensor(small)[None], torch.tensor(joints)[None])
-    expected = torch.nn.functional.interpolate(logits, (1023, 1301), mode="bilinear")[0, 0]
+    expected = torch.nn.functional.interpolate(logits[0], (1023, 1301), mode="bilinear")[0, 0]
     clear = (expected.abs() > 1 / LOGIT_STEPS).numpy()  # Nearer to zero, rounding to bytes decides.
     assert mask.dtype == np.uint8 and set(np.unique(mask)) == {0, 255}
     assert clear.mean() > 0.5
@@ -186,26 +147,3 @@ def test_weights_that_give_nan_are_an_error_and_not_a_blank_mask(tmp_path):
     network.to_file().write(tmp_path / "model")
     with pytest.raises(ToolsegError, match="not finite"):
         Segmenter.load(tmp_path / "model")
-
-
-def test_a_damaged_or_unwritable_cache_does_no_harm(tiny_model, tmp_path, monkeypatch):
-    frame = random_stream(1)[0][0]
-    expected = Segmenter.load(tiny_model, "cpu").step(frame)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    Segmenter.load(tiny_model, "cpu")
-    graph = min((tmp_path / "toolseg" / "graphs").iterdir())
-    graph.write_bytes(graph.read_bytes()[:-100])
-    assert np.array_equal(Segmenter.load(tiny_model, "cpu").step(frame), expected)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(graph))  # a file, so nothing can be made under it
-    assert np.array_equal(Segmenter.load(tiny_model, "cpu").step(frame), expected)
-
-
-def test_a_warm_start_imports_no_torch_and_switches_telemetry_off(tiny_model):
-    Segmenter.load(tiny_model, "cpu")
-    script = (
-        "import os, sys, toolseg_ros; toolseg_ros.Segmenter.load(sys.argv[1], 'cpu');"
-        "print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
-    )
-    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
-    output = subprocess.check_output([sys.executable, "-c", script, tiny_model], env=environment)
-    assert output.split() == [b"False", b"1"]

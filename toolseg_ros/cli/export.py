@@ -22,7 +22,7 @@ def export(
         raise ToolsegError(f"--out must name a file that ends in .onnx, not {out}")
     file = ModelFile.read(model)
     with staged(out, overwrite) as draft:
-        from toolseg_ros.inference.onnx_export import describe_ports, streaming_graph
+        from toolseg_ros.inference.backends.onnx_export import describe_ports, streaming_graph
 
         graph = streaming_graph(file)
         draft.write_bytes(graph.SerializeToString())

@@ -1,6 +1,5 @@
 """Scores against labels, and reports of them."""
 
-from toolseg_ros.evaluation.background import read_ahead
 from toolseg_ros.evaluation.conditions import CLEAN, make_condition
 from toolseg_ros.evaluation.evaluate import check_labelled, evaluate_recording
 from toolseg_ros.evaluation.metrics import (
@@ -11,6 +10,7 @@ from toolseg_ros.evaluation.metrics import (
     summarise,
 )
 from toolseg_ros.evaluation.timing import sample_pictures, time_calls
+from toolseg_ros.inference import read_ahead
 
 __all__ = [
     "CLEAN",

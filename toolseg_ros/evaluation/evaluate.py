@@ -8,12 +8,11 @@ from functools import partial
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.evaluation.background import read_ahead, write_behind
 from toolseg_ros.evaluation.conditions import CLEAN, make_condition
 from toolseg_ros.evaluation.metrics import SequenceScorer
 from toolseg_ros.evaluation.results import RecordingResult, ScoredFrame
 from toolseg_ros.evaluation.worst_frames import WorstFrames
-from toolseg_ros.inference import Segmenter
+from toolseg_ros.inference import Segmenter, read_ahead, write_behind
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording
 from toolseg_ros.robot import Calibration

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.evaluation.arm_files import ArmFiles
-from toolseg_ros.evaluation.background import read_ahead, write_behind
-from toolseg_ros.inference import Segmenter
+from toolseg_ros.inference import Segmenter, read_ahead, write_behind
 from toolseg_ros.instruments import Arms
 from toolseg_ros.labels import SEGMENT, Origin, encode_mask
 from toolseg_ros.progress import track

@@ -1,6 +1,7 @@
 """The Segmenter, its Prediction, and the back ends that run its network."""
 
-from toolseg_ros.inference.backend import Backend, open_backend, resolve_device
+from toolseg_ros.inference.backends import open_backend, resolve_device
+from toolseg_ros.inference.concurrency import read_ahead, write_behind
 from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.preprocessing import Preprocessor
 from toolseg_ros.inference.segmenter import Segmenter
@@ -8,11 +9,12 @@ from toolseg_ros.inference.segmenter import Segmenter
 Intake = Preprocessor
 
 __all__ = [
-    "Backend",
     "Intake",
     "Prediction",
     "Preprocessor",
     "Segmenter",
     "open_backend",
+    "read_ahead",
     "resolve_device",
+    "write_behind",
 ]

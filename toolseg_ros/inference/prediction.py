@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import Logits
+from toolseg_ros.inference.backends import Logits
 from toolseg_ros.instruments import Arms
 from toolseg_ros.stream import Canvas, Part, draw_overlay, to_probability
 

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from toolseg_ros.arrays import Joints, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import Input
+from toolseg_ros.inference.backends import Input
 from toolseg_ros.models import ModelSpec
-from toolseg_ros.stream import Canvas, JointLayout, PictureFinder, check_size, shrink
+from toolseg_ros.stream import Canvas, JointLayout, PictureFinder, Windows, check_size, shrink
 
 
 class Prepared(NamedTuple):
@@ -32,16 +32,14 @@ class Preprocessor:
     def __init__(self, layout: JointLayout) -> None:
         self._layout = layout
         self._finder = PictureFinder()
-        self._shape: tuple[int, ...] = ()
+        self._windows = Windows()
 
     def prepare(self, rgb: Rgb, joints: ArrayLike | None, reset: bool) -> Prepared:
         """Take the next picture. A new size is a reset too, and a refusal changes nothing."""
         _check_picture(rgb)
         vector = self._joint_vector(joints)
-        if reset := reset or rgb.shape != self._shape:
-            self._finder.reset()
-        self._shape = rgb.shape
-        canvas = Canvas(rgb.shape[:2], self._finder.find(rgb).region)
+        reset = self._windows.starts_with(rgb) or reset
+        canvas = Canvas(rgb.shape[:2], self._finder.find(rgb, reset).region)
         return Prepared(rgb, canvas, vector, reset)
 
     take = prepare

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
-from toolseg_ros.inference.graph_cache import cached_graphs
+from toolseg_ros.inference.backends.onnx_graphs import graphs_for
 from toolseg_ros.instruments import GRID
 from toolseg_ros.models import PRIOR, ModelFile
 from toolseg_ros.stream import shrink
@@ -21,19 +21,18 @@ class Branch:
     """A compiled `PriorBranch`. It has no state, so streams share one."""
 
     def __init__(self, path: Path = PRIOR) -> None:
-        from toolseg_ros.inference.onnx_backend import open_session  # CUDA alone does without it.
+        from toolseg_ros.inference.backends.onnx_runtime import Session  # A GPU alone needs none.
 
-        graphs = cached_graphs(ModelFile.read(path, "prior"), ["prior"], _export)
-        self._session = open_session(graphs["prior"], threads=1)  # too small to share out
+        file = ModelFile.read(path, "prior")
+        self._session = Session(graphs_for(file)["prior"], file.weights, threads=1)  # It is small.
 
     def mend(self, logits: Floats, arms: Mask, rgb: Rgb) -> Floats:
         """Return new logits for those on the grid, given the planes of `Tracker.follow`."""
         left, top, width, height = cv2.boundingRect(arms[2])
         rows, columns = _span(top, height, GRID[1]), _span(left, width, GRID[0])
         planes = stack_planes(arms, rgb)[None, :, rows, columns]
-        inputs = {"logits": logits[None, None, rows, columns].copy(), "planes": planes.copy()}
-        mended = logits.copy()
-        mended[rows, columns] = self._session.run(None, inputs)[0][0, 0]
+        window, mended = logits[None, None, rows, columns].copy(), logits.copy()
+        mended[rows, columns] = self._session.run(logits=window, planes=planes.copy())[0][0, 0]
         return mended
 
 
@@ -47,19 +46,3 @@ def _span(start: int, length: int, side: int) -> slice:
     first, last = start // _STRIDE * _STRIDE, -(-(start + length) // _STRIDE) * _STRIDE
     first = min(first, side - LEAST_SIDE)
     return slice(first, max(last, first + LEAST_SIDE))
-
-
-def _export(file: ModelFile) -> dict[str, bytes]:
-    import torch
-
-    from toolseg_ros.inference.onnx_export import trace
-    from toolseg_ros.models.prior import PriorBranch
-
-    branch = PriorBranch()
-    branch.load_state_dict({name: torch.tensor(array) for name, array in file.weights.items()})
-    blanks = torch.zeros(1, 1, *GRID[::-1]), torch.zeros(1, 6, *GRID[::-1], dtype=torch.uint8)
-    graph = trace(branch, branch, blanks, ["logits", "planes"], ["mended"])
-    for port in (*graph.graph.input, *graph.graph.output):
-        rows, columns = port.type.tensor_type.shape.dim[2:]
-        rows.dim_param, columns.dim_param = "rows", "columns"
-    return {"prior": graph.SerializeToString()}

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.backend import Backend, Input, Logits, open_backend
+from toolseg_ros.inference.backends import Backend, Input, Logits, open_backend
+from toolseg_ros.inference.concurrency import Workers
 from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.preprocessing import Prepared, Preprocessor
 from toolseg_ros.inference.prior import Prior
-from toolseg_ros.inference.workers import Workers
 from toolseg_ros.instruments import Arms
 from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.robot import Calibration
-from toolseg_ros.stream import Frame
+from toolseg_ros.stream import WINDOW, Frame
 
 
 class Segmenter:
@@ -34,6 +34,8 @@ class Segmenter:
         """The model's joint channels, and after them any others that a calibration needs."""
         self.calibration = prior.calibration if prior else None
         self.device = backend.description
+        self.window = WINDOW if prior else backend.window
+        """How many frames a prediction needs, its own included."""
         self._backend = backend
         self._prior = prior
         self._preprocessor = Preprocessor(self.layout)
@@ -45,21 +47,22 @@ class Segmenter:
         cls,
         model: str | Path | None = None,
         device: str = "auto",
-        threads: int = 2,
+        threads: int | None = None,
         calibration: str | Path | Calibration | None = None,
     ) -> "Segmenter":
         """Load a model file, by default the starter model, ready for its first frame.
 
-        `device` is auto, cpu, cuda or cuda:N. `threads` caps the network's CPU threads. With a
-        `calibration` from `toolseg calibrate`, the arms' projection corrects the masks, and
-        `Prediction.arms` tells them apart.
+        `device` is auto, cpu, cuda or cuda:N. `threads` caps the network's CPU threads: by default
+        two, or up to eight cores for the accurate model. With a `calibration` from `toolseg
+        calibrate`, the arms' projection corrects the masks, and `Prediction.arms` tells them apart.
         """
         if isinstance(calibration, str | Path):
             calibration = Calibration.read(calibration)
         file = ModelFile.read(model)
         segmenter = cls(file.spec, open_backend(file, device, threads))
-        segmenter.step(np.full((1080, 1920, 3), 128, np.uint8))  # the first run allocates
-        segmenter.reset()
+        if segmenter._backend.needs_warm_up:
+            segmenter.step(np.full((1080, 1920, 3), 128, np.uint8))
+            segmenter.reset()
         return segmenter.calibrated(calibration) if calibration else segmenter
 
     def predict(self, rgb: Rgb, joints: ArrayLike | None = None) -> Prediction:
@@ -71,8 +74,7 @@ class Segmenter:
         prepared = self._preprocessor.prepare(rgb, joints, reset=not self._in_window)
         self.reset()  # so that a step which fails leaves nothing behind
         given = prepared.for_network(self.spec)
-        self._backend.step(*given)
-        prediction = self._finish(prepared, given, Logits([self._backend.logits()]))
+        prediction = self._finish(prepared, given, self._backend.step(given))
         self._in_window = True
         return prediction
 
@@ -103,7 +105,7 @@ class Segmenter:
         with Workers() as workers:
             for logits in self._backend.step_all(inputs(), workers):
                 frame, prepared, given = waiting.popleft()
-                yield frame, self._finish(prepared, given, Logits([logits]))
+                yield frame, self._finish(prepared, given, logits)
 
     def step(self, rgb: Rgb, joints: ArrayLike | None = None) -> Mask:
         """Return only the mask of `predict`, 0 or 255."""
@@ -152,7 +154,7 @@ class Segmenter:
         if prior := self._prior:
             plane = prior.step(canvas, given.frame, prepared.joints, logits[0], prepared.reset)
             logits, arms = logits.with_mask(plane), prior.arms()
-        self._last = Prediction(arms, logits, ("mask",), canvas)
+        self._last = Prediction(arms, logits, self.spec.outputs, canvas)
         return self._last
 
     def _last_prediction(self) -> Prediction:

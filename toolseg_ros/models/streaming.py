@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from toolseg_ros.models.network import Network
-from toolseg_ros.stream import WINDOW
 
 
 class StreamingStep(nn.Module):
@@ -19,7 +18,7 @@ class StreamingStep(nn.Module):
     def forward(
         self, frame: Tensor, joints: Tensor, reset: Tensor, *state: Tensor
     ) -> tuple[Tensor, ...]:
-        """Return (1, h, w) logits followed by the next state.
+        """Return (1, C, h, w) logits followed by the next state.
 
         `frame` is uint8 (1, H, W, 3) and `joints` is (1, J). Where the boolean `reset` is set,
         this frame stands in for the past and `state` is ignored.
@@ -31,7 +30,7 @@ class StreamingStep(nn.Module):
             newest = feature[:, None]
             past = [torch.where(reset, newest, next(pasts))] if span > 1 else []
             histories.append(torch.cat([*past, newest], dim=1))
-        logits = self.network.predict(histories)[:, -1, 0]
+        logits = self.network.predict(histories)[:, -1]
         kept = zip(histories, self.network.spans, strict=True)
         return logits, *(history[:, 1:] for history, span in kept if span > 1)
 
@@ -51,22 +50,23 @@ class BatchedStream:
     """Gives the logits of `StreamingStep` for consecutive frames in one pass."""
 
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self._network, self._window = network, max(network.spans)
         self._past: list[Tensor] = []
         self._since_reset = 0
 
     @torch.no_grad()
     def advance(self, frames: Tensor, joints: Tensor, resets: Sequence[bool]) -> Tensor:
-        """Turn uint8 (N, H, W, 3) and (N, J) into (N, h, w). A stream begins with a reset."""
+        """Turn uint8 (N, H, W, 3) and (N, J) into (N, C, h, w). Begin with a reset."""
         features = self._network.per_frame(frames, joints)
         if self._past:
             features = [torch.cat(pair) for pair in zip(self._past, features, strict=True)]
-        self._past = [feature[1 - WINDOW :] for feature in features]
+        self._past = [feature[-self._window :] for feature in features]
         windows = []
         for row, reset in enumerate(resets, len(features[0]) - len(resets)):
             self._since_reset = 0 if reset else self._since_reset + 1
-            windows.append([row - min(back, self._since_reset) for back in range(WINDOW)][::-1])
+            backs = reversed(range(self._window))
+            windows.append([row - min(back, self._since_reset) for back in backs])
         rows = torch.tensor(windows, device=frames.device)
         spans = zip(features, self._network.spans, strict=True)
         histories = [feature[rows[:, -span:]] for feature, span in spans]
-        return self._network.predict(histories)[:, -1, 0]
+        return self._network.predict(histories)[:, -1]

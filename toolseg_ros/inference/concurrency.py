@@ -1,15 +1,44 @@
-"""Reading and writing on other threads while the network runs, in flat memory."""
+"""Reading, running and writing several frames at once, in order and in flat memory."""
 
+import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 from toolseg_ros.stream import Frame
 
+_MOST_CORES = 8  # More would only wait for the decoder, while holding more frames in memory.
 _DEPTH = 4  # Frames that may wait, on either side of the network.
 
-Job = Callable[[], None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    """Count the cores that work on a recording is spread over."""
+    return min(len(os.sched_getaffinity(0)), _MOST_CORES)
+
+
+class Workers(ThreadPoolExecutor):
+    """A thread for each usable core."""
+
+    def __init__(self) -> None:
+        self.count = usable_cores()
+        super().__init__(self.count, "toolseg-network")
+
+    def lazy_map(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Like `map`, which however would take in every item before it gave a result."""
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(self.submit(function, item))
+            if len(running) > self.count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 @contextmanager
@@ -34,11 +63,11 @@ def read_ahead(frames: Iterator[Frame]) -> Iterator[Iterator[Frame]]:
 
 
 @contextmanager
-def write_behind() -> Iterator[Callable[[Job], None]]:
+def write_behind() -> Iterator[Callable[[Callable[[], None]], None]]:
     """Give a function that queues jobs to run in order. A job's error is raised in the caller."""
     waiting: deque[Future[None]] = deque()
 
-    def queue(job: Job) -> None:
+    def queue(job: Callable[[], None]) -> None:
         waiting.append(writer.submit(job))
         if len(waiting) > _DEPTH:
             waiting.popleft().result()

@@ -8,11 +8,13 @@ import torch.nn.functional as F
 from support.fast_paths import PATHS, load
 
 from toolseg_ros.cli.main import run
-from toolseg_ros.inference.onnx_backend import open_session
+from toolseg_ros.inference.backends.onnx_runtime import onnxruntime
 from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.simulation import Scene
 from toolseg_ros.stream import Frame, shrink
+
+pytestmark = pytest.mark.slow
 
 # Past a full window; after a reset; at a new size, which the Segmenter must notice by itself.
 LENGTHS = (12, 3, 3)
@@ -22,7 +24,7 @@ class Exported:
     """Drives the file of `toolseg export` as docs/performance.md says to."""
 
     def __init__(self, path):
-        self.session = open_session(path.read_bytes(), threads=1)
+        self.session = onnxruntime.InferenceSession(path)
         self.ports = {port.name: port.shape for port in self.session.get_inputs()}
         self.state = {n: np.zeros(s, np.float32) for n, s in self.ports.items() if "state" in n}
         self.reset()
@@ -77,7 +79,7 @@ def with_references(frames):
             features.append(network.per_frame(*(torch.tensor(x)[None] for x in (small, joints))))
             levels = zip(zip(*features, strict=True), network.spans, strict=True)
             logits = network.predict([torch.stack(level[-span:], 1) for level, span in levels])
-            plain = F.interpolate(logits, rgb.shape[:2], mode="bilinear")[0, -1].numpy() > 0
+            plain = F.interpolate(logits[:, -1], rgb.shape[:2], mode="bilinear")[0, 0].numpy() > 0
             clip.append((rgb, joints, label > 127, plain))
         clips.append(clip)
     return clips

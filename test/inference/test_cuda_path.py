@@ -9,10 +9,10 @@ from support.fast_paths import needs_cuda
 from support.networks import random_network, random_stream
 
 from toolseg_ros import Segmenter
-from toolseg_ros.inference import device_pixels
-from toolseg_ros.inference.folding import fold_batch_norms
+from toolseg_ros.inference.backends import pytorch
+from toolseg_ros.inference.backends.cuda_graph import fold_batch_norms
 from toolseg_ros.models.streaming import StreamingStep
-from toolseg_ros.stream import write_levels
+from toolseg_ros.stream import Canvas, write_levels
 
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 
@@ -21,22 +21,22 @@ on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", 
 @pytest.mark.parametrize("shape", [(1080, 1920), (481, 641), (150, 200), (40, 50), (1, 1)])
 def test_enlarging_on_the_device_follows_the_specification(device, shape):
     logits = np.random.default_rng(0).normal(0, 6, (112, 144)).astype(np.float32)
-    expected, levels = np.empty(shape, np.uint8), torch.empty(shape, device=device).byte()
+    expected, canvas = np.empty(shape, np.uint8), Canvas(shape, np.s_[:, :])
     write_levels(logits, expected)
-    device_pixels.write_levels(torch.tensor(logits, device=device), levels)
-    difference = abs(device_pixels.download(levels).astype(int) - expected)
+    levels = pytorch.DeviceLogits([torch.tensor(logits, device=device)]).draw(canvas, binary=False)
+    difference = abs(levels.astype(int) - expected)
     assert difference.max() <= 2 and difference.mean() < 0.3  # OpenCV rounds in fixed point.
 
 
 @on_each_device
 def test_kept_masks_stay_intact_and_pin_a_bounded_amount(device):
     images = [torch.full((4, 4), n, dtype=torch.uint8, device=device) for n in range(40)]
-    kept = [device_pixels.download(image) for image in images]
+    kept = [pytorch.download(image) for image in images]
     assert [mask.mean() for mask in kept] == list(range(40))
-    assert 0 < sum(not mask.flags.owndata for mask in kept) <= device_pixels.PINNED_IMAGES
+    assert 0 < sum(not mask.flags.owndata for mask in kept) <= pytorch.PINNED_IMAGES
     first = weakref.ref(kept[0])
     kept.clear()
-    assert first() is None and not device_pixels.download(images[0]).flags.owndata
+    assert first() is None and not pytorch.download(images[0]).flags.owndata
 
 
 # The ResNet's first norm follows a whole block, and so stays.
