@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from support.checkout import ROOT, copy_checkout, readme_commands, run, shipped_files
+from support.checkout import ROOT, copy_checkout, locked, readme_commands, run, shipped_files
 from support.ros import child, isolated_ros, require_ros, ros_node, wait_until
 
 pytestmark = pytest.mark.slow
@@ -32,6 +32,8 @@ def new_terminal(*command):
 def workspace(tmp_path_factory):
     folder = tmp_path_factory.mktemp("workspace")
     copy_checkout(folder / "src" / "toolseg")
+    # The dVRK's guides have people build first, and the install has to work on top of that.
+    run(sys.executable, "-m", "colcon", "build", cwd=folder)
     run("bash", "-ec", "\n".join(readme_commands()), cwd=folder, env=robot_shell())
     return folder
 
@@ -47,6 +49,13 @@ def test_the_venv_suits_cv_bridge_and_the_system_is_untouched(workspace):
     found = in_workspace(workspace, "python", "-c", report)
     assert re.match(rf"1\.\S+ 4\.\S+ .*{re.escape(str(workspace))}", found)
     assert version("numpy") == numpy.__version__
+
+
+def test_it_takes_the_locked_versions(workspace):
+    names = ["av", "numpy", "onnxruntime", "opencv-python-headless", "setuptools"]
+    report = f"from importlib.metadata import version; print(*map(version, {names}))"
+    found = in_workspace(workspace, "python", "-c", report).split()
+    assert found == [locked("robot")[name] for name in names]
 
 
 def test_the_command_on_the_path_and_the_installed_node_segment(workspace, tmp_path):

@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from support.ros import child
 
 ROOT = Path(__file__).parents[2]
@@ -25,6 +26,16 @@ def copy_checkout(folder):
 def readme_commands():
     section = (ROOT / "README.md").read_text().partition("# Install on the robot\n")[2]
     return re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1].splitlines()
+
+
+def locked(lock, **markers):
+    """Map each library to the one version that a lock gives it, here or under `markers`."""
+    lines = (ROOT / "requirements" / f"{lock}.lock").read_text().splitlines()
+    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    pins = [pin for pin in pins if not pin.marker or pin.marker.evaluate(markers)]
+    versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
+    assert len(versions) == len(pins)
+    return versions
 
 
 def shipped_files():
