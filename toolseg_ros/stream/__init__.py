@@ -41,6 +41,7 @@ from toolseg_ros.stream.preprocess import (
     write_levels,
     write_mask,
 )
+from toolseg_ros.stream.side_by_side import SideBySideWatch, is_side_by_side
 from toolseg_ros.stream.topics import (
     camera_info_topic,
     camera_topics,
@@ -82,6 +83,7 @@ __all__ = [
     "Part",
     "Pending",
     "PictureFinder",
+    "SideBySideWatch",
     "Windows",
     "at_size_of",
     "camera_info_topic",
@@ -98,6 +100,7 @@ __all__ = [
     "draw_overlay",
     "encode_jpeg",
     "encode_png",
+    "is_side_by_side",
     "joint_source",
     "joint_topics",
     "label_topics",
