@@ -1,7 +1,9 @@
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from support.labelled_folders import LABEL, stepped_masks, write_folder
@@ -10,8 +12,10 @@ from toolseg_ros import Segmenter, ToolsegError
 from toolseg_ros.cli.evaluate import Under
 from toolseg_ros.evaluation.conditions import make_condition
 from toolseg_ros.evaluation.evaluate import evaluate_recording
-from toolseg_ros.evaluation.metrics import score_frame
+from toolseg_ros.evaluation.metrics import score_frame, score_prediction
 from toolseg_ros.evaluation.worst_frames import WorstFrames
+from toolseg_ros.models import ModelFile
+from toolseg_ros.models.spec import frame_digests
 from toolseg_ros.recordings import open_recording
 from toolseg_ros.simulation import write_bag
 from toolseg_ros.stream import Frame
@@ -22,7 +26,12 @@ EMPTY = np.zeros_like(LABEL)
 @pytest.fixture
 def evaluate(toolseg, tiny_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda *arguments: toolseg("evaluate", "--model", tiny_model, *arguments)
+
+    def run(*arguments):
+        model = () if "--model" in arguments else ("--model", tiny_model)
+        return toolseg("evaluate", *model, *arguments)
+
+    return run
 
 
 def iou(mask):
@@ -45,6 +54,7 @@ def test_table_and_json_give_each_recording_and_the_pooled_median(evaluate, tiny
     assert scores["median_iou"] == pytest.approx(np.median([*ious, other]))
     a, b = scores["recordings"]
     assert [frame["iou"] for frame in a["frames"]] == pytest.approx(ious)
+    assert a["mean_iou"] == pytest.approx(np.mean(ious))
     assert a["median_flicker"] > 0 and b["median_flicker"] is None
     assert (b["median_iou"], b["empty_frames"]) == (pytest.approx(other), 1)
     assert [line.split()[:4] for line in result.out.splitlines()[1:4]] == [
@@ -52,6 +62,47 @@ def test_table_and_json_give_each_recording_and_the_pooled_median(evaluate, tiny
         ["b/clip", "clean", "1", f"{other:.1f}"],
         ["overall", "clean", "6", f"{scores['median_iou']:.1f}"],
     ]
+
+
+def add_images(folder, images):
+    Path(folder).mkdir()
+    for number, image in images.items():
+        cv2.imwrite(f"{folder}/frame{number}.png", image)
+
+
+def test_parts_and_ignored_pixels_are_scored_as_score_prediction_does(evaluate, tiny_model):
+    write_folder(Path("clip"), 3)
+    assert "Jaws" not in evaluate("clip").out
+    add_images(
+        "clip/parts", dict.fromkeys(range(3), LABEL // 255 * np.uint8([85] * 20 + [255] * 44))
+    )
+    add_images("clip/ignore", {1: np.roll(LABEL, 25, axis=1), 2: EMPTY + 255})
+    result = evaluate("clip", "--json", "s.json", "--report", "r.html")
+    segmenter = Segmenter.load(tiny_model, "cpu")
+    frames = list(open_recording("clip").frames(segmenter.layout))[:2]  # The last says nothing.
+    expected = [score_prediction(segmenter.predict_frame(frame), frame) for frame in frames]
+    scores = read_json("s.json")
+    assert [f["iou"] for f in scores["recordings"][0]["frames"]] == [e.iou for e in expected]
+    assert [each.labelled_pixels for each in expected] == [30 * 40, 30 * 25]
+    recall = 100 * sum(each.found_jaw_pixels for each in expected) / (30 * 25 + 30 * 10)
+    assert scores["jaw_recall"] == pytest.approx(recall) and scores["part_iou"] is None
+    table = dict(zip(*(line.split() for line in result.out.splitlines()[:2]), strict=True))
+    assert (table["Jaws"], table["Parts"]) == (f"{recall:.1f}", "-")
+    assert table["Precision"] == f"{scores['precision']:.1f}" and "Jaws" in Page("r.html").text
+
+
+def test_frames_that_the_model_was_trained_on_are_marked(evaluate, tiny_model):
+    write_folder(Path("clip"), 3, {n: np.roll(LABEL, n) for n in range(3)})
+    assert "rained" not in evaluate("clip").out
+    file = ModelFile.read(tiny_model)
+    seen = frame_digests(list(open_recording("clip").frames(file.spec.layout))[1])
+    replace(file, spec=file.spec.model_copy(update={"trained_on": tuple(seen)})).write(Path("m"))
+    out = evaluate("clip", "--model", "m", "--json", "s.json", "--report", "r.html").out
+    assert [line.split()[-1] for line in out.splitlines()[:2]] == ["Trained", "1"]
+    assert "trained on: 1 of 3" in out and "trained on: 1 of 3" in Page("r.html").text
+    scores = read_json("s.json")
+    assert scores["trained_on_frames"] == scores["recordings"][0]["trained_on_frames"] == 1
+    assert [f["trained_on"] for f in scores["recordings"][0]["frames"]] == [False, True, False]
 
 
 def test_skipping_frames_far_from_labels_changes_no_score(tmp_path, tiny_model, monkeypatch):
@@ -130,7 +181,7 @@ def test_only_the_worst_frames_are_kept():
         mask = LABEL * (np.arange(64) < width + 1)
         for kind, label in (("tool", LABEL), ("empty", EMPTY)):
             frame = Frame(f"{kind}{width}", rgb, None, False, label)
-            worst.offer(frame, label, mask, score_frame(mask, label))
+            worst.offer(frame, mask, score_frame(mask, label))
     assert [frame.name for frame in worst.frames] == ["tool5", "tool10", "empty45"]
 
 
@@ -143,15 +194,19 @@ def test_only_the_worst_frames_are_kept():
         ("clip --under rain", "occlusion"),
         ("clip --report old", "--overwrite"),
         ("clip --report old/r.html", "old"),
-        ("clip --report clip", "is a folder"),
+        ("clip --report bare", "is a folder"),
         ("clip --report new/s.json", "both name"),
         ("clip --overwrite --report clip/ground_truth/frame0.png", "is an input"),
+        ("clip --overwrite --report model", "is an input"),
     ],
 )
-def test_bad_input_gives_one_line_before_any_work(evaluate, monkeypatch, arguments, cause):
+def test_bad_input_gives_one_line_before_any_work(
+    evaluate, tiny_model, monkeypatch, arguments, cause
+):
     write_folder(Path("clip"), 1)
     write_folder(Path("bare"), 1, labels={})
     Path("old").write_text("precious")
+    Path("model").hardlink_to(tiny_model)
     before = sorted(Path().rglob("*"))
     monkeypatch.setattr(Segmenter, "predict", lambda *_: pytest.fail("the network ran"))
     result = evaluate("--json", "new/s.json", *arguments.split())

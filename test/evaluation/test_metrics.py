@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from toolseg_ros.evaluation.metrics import SequenceScorer, score_frame, summarise
+from toolseg_ros.evaluation.metrics import SequenceScorer, score_frame, score_prediction, summarise
+from toolseg_ros.stream import Frame
 
 
 def band(start, stop, size=(10, 100)):
@@ -69,3 +72,66 @@ def test_flicker_is_change_in_the_error_and_not_motion():
     ]
     for mask, label, follows, expected in steps:
         assert scorer.score(mask, label, follows).flicker == expected
+
+
+def test_the_mean_counts_frames_and_precision_and_recall_count_pixels():
+    pairs = [((0, 10), (0, 40)), ((0, 80), (20, 80)), ((0, 25), (0, 50)), ((0, 5), (0, 0))]
+    summary = summarise(score_frame(band(*mask), band(*label)) for mask, label in pairs)
+    assert (summary.mean_iou, summary.frames_under_50) == (50, 1)
+    assert (summary.precision, summary.recall) == pytest.approx((100 * 95 / 120, 100 * 95 / 150))
+    assert summary.jaw_recall is summary.part_iou is None
+
+
+def parts_of(*widths):
+    """Shaft, wrist and jaws side by side from the left edge."""
+    row = np.repeat(np.uint8([85, 170, 255, 0]), [*widths, 100 - sum(widths)])
+    return np.tile(row, (10, 1))
+
+
+def labelled(parts, ignore=None):
+    return Frame("", None, None, False, (parts > 0) * np.uint8(255), parts=parts, ignore=ignore)
+
+
+def predicted(parts):
+    return SimpleNamespace(mask=(parts > 0) * np.uint8(255), parts=parts)
+
+
+def test_part_iou_is_each_frames_mean_over_the_parts_that_its_label_shows():
+    whole = score_prediction(predicted(parts_of(30, 20, 5)), labelled(parts_of(40, 10, 20)))
+    assert whole.part_iou == pytest.approx((75 + 50 + 25) / 3)
+    larger = np.kron(parts_of(20, 10, 10), np.ones((3, 3), np.uint8))
+    shaft = score_prediction(predicted(larger), labelled(parts_of(40, 0, 0)))
+    assert shaft.part_iou == 50
+    summary = summarise([whole, shaft])
+    assert (summary.part_iou, summary.jaw_recall) == pytest.approx((50, 25))
+
+
+def test_jaws_count_as_found_whichever_part_the_model_calls_them():
+    frame, shaft = labelled(parts_of(40, 10, 20)), predicted(parts_of(65, 0, 0))
+    assert summarise([score_prediction(shaft, frame)]).jaw_recall == 75
+    shaft.parts = None
+    summary = summarise([score_prediction(shaft, frame)])
+    assert (summary.jaw_recall, summary.part_iou) == (75, None)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ignored_pixels_change_no_score(seed):
+    rng, ignore = np.random.default_rng(seed), band(80, 100)
+    pairs = [[parts_of(*rng.integers(10, 25, 3)) for _ in range(2)] for _ in range(2)]
+
+    def scores(change, ignore):
+        scorer = SequenceScorer()
+        return [
+            scorer.score_prediction(predicted(change(ours)), labelled(change(theirs), ignore), True)
+            for ours, theirs in pairs
+        ]
+
+    def scribble(parts):
+        return np.where(ignore, rng.choice(np.uint8([0, 85, 170, 255]), parts.shape), parts)
+
+    assert scores(scribble, ignore) == scores(lambda parts: parts[:, :80], None)
+
+
+def test_the_edge_of_what_is_ignored_is_no_outline():
+    assert score_frame(band(10, 55), band(10, 50), band(40, 60)).boundary == 100
+    assert score_frame(band(0, 30), band(0, 50), band(40, 60)).boundary is None

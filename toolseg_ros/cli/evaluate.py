@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Option
 
 from toolseg_ros.cli import options
-from toolseg_ros.errors import ToolsegError
 
 
 class Under(str, Enum):
@@ -33,6 +32,7 @@ def evaluate(
     device: options.Device = "auto",
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
+    classes: options.Classes = None,
     model_labels: Annotated[
         bool, Option("--model-labels", help="Also score against labels that a machine made.")
     ] = False,
@@ -42,29 +42,30 @@ def evaluate(
 ) -> None:
     """Score a model against the labels of recordings."""
     from toolseg_ros.evaluation import check_labelled, evaluate_recording
-    from toolseg_ros.evaluation.report import WORST_FRAMES, render_report
+    from toolseg_ros.evaluation.report import WORST_FRAMES, print_table, render_report
     from toolseg_ros.evaluation.results import Evaluation
-    from toolseg_ros.evaluation.table import print_table
     from toolseg_ros.inference import Segmenter
-    from toolseg_ros.outputs import staged_file
+    from toolseg_ros.models import model_path
+    from toolseg_ros.outputs import check_outputs, staged_file
     from toolseg_ros.recordings import ReadOptions, open_recordings
 
     video_delay = options.delay_of(calibration, video_delay)
     read_options = ReadOptions(
-        image_topic, labels, video_delay, side_by_side, model_labels=model_labels
+        image_topic,
+        labels,
+        video_delay,
+        side_by_side,
+        model_labels=model_labels,
+        classes=tuple(classes or ()),
     )
     sources = open_recordings(recordings, read_options)
-    inputs = [path for path in (model, calibration) if path]
+    inputs = [model_path(model), calibration, *recordings]
     for source in sources:
         check_labelled(source)
         inputs += source.files()
-    if json and report and json.resolve() == report.resolve():
-        raise ToolsegError(f"--json and --report both name {json}")
+    check_outputs([json, report], inputs)
 
-    with (
-        staged_file(json, overwrite, inputs) as json_draft,
-        staged_file(report, overwrite, inputs) as report_draft,
-    ):
+    with staged_file(json, overwrite) as json_draft, staged_file(report, overwrite) as report_draft:
         segmenter = Segmenter.load(model, device, calibration=calibration)
         conditions = [condition.value for condition in under or ()]
         keep_worst = WORST_FRAMES if report else 0

@@ -15,11 +15,12 @@ def export(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a model as ONNX, with its state as inputs and outputs."""
-    from toolseg_ros.models import ModelFile
-    from toolseg_ros.outputs import staged
+    from toolseg_ros.models import ModelFile, model_path
+    from toolseg_ros.outputs import check_outputs, staged
 
     if out.suffix.lower() != ".onnx" or out.is_dir():
         raise ToolsegError(f"--out must name a file that ends in .onnx, not {out}")
+    check_outputs([out], [model_path(model)])
     file = ModelFile.read(model)
     with staged(out, overwrite) as draft:
         from toolseg_ros.inference.backends.onnx_export import describe_ports, streaming_graph

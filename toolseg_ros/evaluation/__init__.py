@@ -7,6 +7,7 @@ from toolseg_ros.evaluation.metrics import (
     SequenceScorer,
     Summary,
     score_frame,
+    score_prediction,
     summarise,
 )
 from toolseg_ros.evaluation.timing import sample_pictures, time_calls
@@ -23,6 +24,7 @@ __all__ = [
     "read_ahead",
     "sample_pictures",
     "score_frame",
+    "score_prediction",
     "summarise",
     "time_calls",
 ]

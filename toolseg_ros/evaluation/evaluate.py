@@ -6,17 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation.conditions import CLEAN, make_condition
 from toolseg_ros.evaluation.metrics import SequenceScorer
 from toolseg_ros.evaluation.results import RecordingResult, ScoredFrame
 from toolseg_ros.evaluation.worst_frames import WorstFrames
-from toolseg_ros.inference import Segmenter, read_ahead, write_behind
+from toolseg_ros.inference import Prediction, Segmenter, read_ahead, write_behind
+from toolseg_ros.inference.mask_files import why_unusable
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording
-from toolseg_ros.robot import Calibration
-from toolseg_ros.stream import WINDOW, Frame
+from toolseg_ros.stream import Frame
 
 logger = logging.getLogger(__name__)
 
@@ -37,25 +36,26 @@ def evaluate_recording(
     scored: list[ScoredFrame] = []
     worst = WorstFrames(keep_worst)
 
-    def score(index: int, frame: Frame, label: Mask, masks: dict[str, Mask]) -> None:
+    def score(index: int, frame: Frame, predictions: dict[str, Prediction]) -> None:
         follows = bool(scored) and scored[-1].number == index - 1 and not frame.starts_window
-        scores = {name: scorers[name].score(mask, label, follows) for name, mask in masks.items()}
-        worst.offer(frame, label, masks[CLEAN], scores[CLEAN])
-        scored.append(ScoredFrame(index, frame.name, scores, frame.model_labelled))
+        scores = {n: scorers[n].score_prediction(p, frame, follows) for n, p in predictions.items()}
+        worst.offer(frame, predictions[CLEAN].mask, scores[CLEAN])
+        trained_on = segmenter.spec.was_trained_on(frame)
+        scored.append(ScoredFrame(index, frame.name, scores, frame.model_labelled, trained_on))
 
     with read_ahead(recording.frames(segmenter.layout)) as frames, write_behind() as queue:
         tracked = track(frames, recording.name, recording.frame_count)
-        for index, frame in _bearing_on_labels(tracked):
-            masks = {
-                name: twin.segment(replace(frame, rgb=condition(frame, index)))
+        for index, frame in _bearing_on_labels(tracked, segmenter.window):
+            predictions = {
+                name: twin.predict_frame(replace(frame, rgb=condition(frame, index)))
                 for name, (condition, twin) in runs.items()
             }
-            if frame.label is not None:
-                queue(partial(score, index, frame, frame.label, masks))
+            if _has_label(frame):
+                queue(partial(score, index, frame, predictions))
     if not scored:
         raise ToolsegError(f"{recording.path} has no readable label that matches one of its frames")
     left_out = recording.labels.left_out
-    return RecordingResult(recording.name, recording.path, scored, worst.frames, left_out)
+    return RecordingResult(recording.name, scored, left_out, recording.path, worst.frames)
 
 
 def check_labelled(recording: Recording) -> None:
@@ -73,23 +73,17 @@ def check_labelled(recording: Recording) -> None:
     )
 
 
-def why_unusable(calibration: Calibration, recording: Recording) -> str | None:
-    """Say why none of a calibration's arms can be projected into a recording, if none can."""
-    if calibration.arms.keys() & recording.layout.arms:
-        return None
-    return (
-        f"{recording.path} has no joint values for {' or '.join(calibration.arms)}, "
-        "so the calibration cannot be used"
-    )
+def _has_label(frame: Frame) -> bool:
+    return frame.label is not None and (frame.ignore is None or not frame.ignore.all())
 
 
-def _bearing_on_labels(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:
-    """Yield only the labelled frames and the nine before each, with their indices."""
-    waiting: deque[tuple[int, Frame]] = deque(maxlen=WINDOW)
+def _bearing_on_labels(frames: Iterable[Frame], window: int) -> Iterator[tuple[int, Frame]]:
+    """Yield only the `window` frames that end at each label, with their indices."""
+    waiting: deque[tuple[int, Frame]] = deque(maxlen=window)
     expected = 0
     for item in enumerate(frames):
         waiting.append(item)
-        if item[1].label is not None:
+        if _has_label(item[1]):
             for index, frame in waiting:
                 yield index, frame if index == expected else replace(frame, starts_window=True)
                 expected = index + 1

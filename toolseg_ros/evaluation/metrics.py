@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.stream import at_size_of
+from toolseg_ros.inference import Prediction
+from toolseg_ros.stream import Frame, Part, at_size_of
 
 BOUNDARY_TOLERANCE = 0.008
 """How near two outlines must be to match, as a fraction of the label's diagonal."""
@@ -27,6 +30,15 @@ class FrameScore:
     """The share of the frame that is wrongly marked as instrument."""
     flicker: float | None = None
     """None unless the frame just before was scored too: see `SequenceScorer`."""
+    part_iou: float | None = None
+    """The mean over the parts that the label shows. None if it or the model has no parts."""
+    marked_pixels: int = 0
+    labelled_pixels: int = 0
+    found_pixels: int = 0
+    """Both marked and labelled."""
+    jaw_pixels: int = 0
+    found_jaw_pixels: int = 0
+    """Labelled as jaws, and marked as instrument."""
 
 
 @dataclass(frozen=True)
@@ -46,47 +58,92 @@ class Summary:
     """How many of the empty frames have any pixel marked."""
     false_positive_area: float | None
     """The mean share of an empty frame that is marked."""
+    # The stored results of an ablation may lack the rest.
+    mean_iou: float | None = None
+    frames_under_50: int | None = None
+    precision: float | None = None
+    """Over the pixels of all frames together, as are `recall` and `jaw_recall`."""
+    recall: float | None = None
+    jaw_recall: float | None = None
+    part_iou: float | None = None
+    """The mean of the frames' own."""
 
 
-def score_frame(mask: Mask, label: Mask) -> FrameScore:
-    """Score a mask of any size against a label."""
-    found, truth = at_size_of(label, mask) > 0, label > 0
-    both, marked, labelled = _area(found & truth), _area(found), _area(truth)
-    false_positive = 100 * (marked - both) / truth.size
-    if not labelled:
-        return FrameScore(None, None, None, false_positive)
-    iou, dice = both / (marked + labelled - both), 2 * both / (marked + labelled)
-    return FrameScore(100 * iou, 100 * dice, 100 * _boundary_f(found, truth), false_positive)
+def score_prediction(prediction: Prediction, frame: Frame) -> FrameScore:
+    """Score against a labelled frame as `toolseg evaluate` does, with its parts and ignore."""
+    return SequenceScorer().score_prediction(prediction, frame, follows=False)
+
+
+def score_frame(mask: Mask, label: Mask, ignore: Mask | None = None) -> FrameScore:
+    """Score a mask of any size against a label, but for the pixels that are set in `ignore`."""
+    return SequenceScorer().score(mask, label, False, ignore)
+
+
+class _Errors(NamedTuple):
+    signed: NDArray[np.int8]
+    covered: Pixels
+    counted: Pixels
 
 
 class SequenceScorer:
-    """Scores frames in order, adding flicker to `score_frame`.
+    """Scores frames in order, which adds their flicker.
 
     Flicker is the area whose error (missed, wrongly marked or right) changed since the frame
     before, over the area that either frame's mask or label covers. Motion alone does not count.
     """
 
     def __init__(self) -> None:
-        self._before: tuple[NDArray[np.int8], Pixels] | None = None
+        self._before: _Errors | None = None
 
-    def score(self, mask: Mask, label: Mask, follows: bool) -> FrameScore:
-        """Score a frame, which `follows` the last one scored if nothing lies between them."""
-        mask = at_size_of(label, mask)
-        score, found, truth = score_frame(mask, label), mask > 0, label > 0
-        error, covered = found.astype(np.int8) - truth, found | truth
-        before, self._before = self._before, (error, covered)
-        if not follows or before is None or before[0].shape != error.shape or score.iou is None:
+    def score_prediction(self, prediction: Prediction, frame: Frame, follows: bool) -> FrameScore:
+        """Score the mask as `score` does, and the parts too if the frame's label has them."""
+        assert frame.label is not None
+        mask = at_size_of(frame.label, prediction.mask)
+        score = self.score(mask, frame.label, follows, frame.ignore)
+        if frame.parts is None:
             return score
-        return replace(score, flicker=100 * _area(error != before[0]) / _area(covered | before[1]))
+        counted = _counted(frame.label, frame.ignore)
+        jaws = (frame.parts == Part.JAWS.value) & counted
+        counted &= (frame.parts > 0) | (frame.label == 0)  # A label may leave some parts open.
+        return replace(
+            score,
+            part_iou=_part_iou(prediction.parts, frame.parts, counted),
+            jaw_pixels=_area(jaws),
+            found_jaw_pixels=_area(jaws & (mask > 0)),
+        )
+
+    def score(
+        self, mask: Mask, label: Mask, follows: bool, ignore: Mask | None = None
+    ) -> FrameScore:
+        """Score a frame, which `follows` the last one scored if nothing lies between them."""
+        counted = _counted(label, ignore)
+        found, truth = (at_size_of(label, mask) > 0) & counted, (label > 0) & counted
+        both, marked, labelled = _area(found & truth), _area(found), _area(truth)
+        now = _Errors(found.view(np.int8) - truth.view(np.int8), found | truth, counted)
+        before, self._before = self._before, now
+        follows = follows and labelled > 0
+        return FrameScore(
+            iou=_percent(both, marked + labelled - both) if labelled else None,
+            dice=_percent(2 * both, marked + labelled) if labelled else None,
+            boundary=_boundary_f(found, truth, counted) if labelled else None,
+            false_positive=_percent(marked - both, _area(counted)) or 0.0,
+            flicker=_flicker(before, now) if follows and before else None,
+            marked_pixels=marked,
+            labelled_pixels=labelled,
+            found_pixels=both,
+        )
 
 
 def summarise(scores: Iterable[FrameScore]) -> Summary:
     """Summarise the frames that show an instrument, and apart from them the empty ones."""
     frames = list(scores)
+    ious = [frame.iou for frame in frames if frame.iou is not None]
     empty = [frame.false_positive for frame in frames if frame.iou is None]
-    lower, median, upper = (_percentile((f.iou for f in frames), rank) for rank in (25, 50, 75))
+    parts = [frame.part_iou for frame in frames if frame.part_iou is not None]
+    lower, median, upper = (_percentile(ious, rank) for rank in (25, 50, 75))
+    found, found_jaws = sum(f.found_pixels for f in frames), sum(f.found_jaw_pixels for f in frames)
     return Summary(
-        instrument_frames=len(frames) - len(empty),
+        instrument_frames=len(ious),
         median_iou=median,
         lower_quartile=lower,
         upper_quartile=upper,
@@ -96,8 +153,22 @@ def summarise(scores: Iterable[FrameScore]) -> Summary:
         median_flicker=_percentile((frame.flicker for frame in frames), 50),
         empty_frames=len(empty),
         false_positive_frames=sum(area > 0 for area in empty),
-        false_positive_area=sum(empty) / len(empty) if empty else None,
+        false_positive_area=fmean(empty) if empty else None,
+        mean_iou=fmean(ious) if ious else None,
+        frames_under_50=sum(iou < 50 for iou in ious),
+        precision=_percent(found, sum(frame.marked_pixels for frame in frames)),
+        recall=_percent(found, sum(frame.labelled_pixels for frame in frames)),
+        jaw_recall=_percent(found_jaws, sum(frame.jaw_pixels for frame in frames)),
+        part_iou=fmean(parts) if parts else None,
     )
+
+
+def _counted(label: Mask, ignore: Mask | None) -> Pixels:
+    return np.ones(label.shape, np.bool_) if ignore is None else np.equal(ignore, 0)
+
+
+def _percent(part: int, whole: int) -> float | None:
+    return 100 * (part / whole) if whole else None
 
 
 def _area(pixels: Pixels) -> int:
@@ -109,20 +180,38 @@ def _percentile(values: Iterable[float | None], rank: int) -> float | None:
     return float(np.percentile(known, rank)) if known else None
 
 
-def _boundary_f(found: Pixels, truth: Pixels) -> float:
-    ours, theirs = _outline(found), _outline(truth)
+def _flicker(before: _Errors, now: _Errors) -> float | None:
+    if before.signed.shape != now.signed.shape:
+        return None
+    covered = (before.covered | now.covered) & before.counted & now.counted
+    return _percent(_area((before.signed != now.signed) & covered), _area(covered))
+
+
+def _part_iou(found: Mask | None, truth: Mask, counted: Pixels) -> float | None:
+    if found is None:
+        return None
+    resized = cv2.resize(found, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    pairs = (((resized == part.value) & counted, (truth == part.value) & counted) for part in Part)
+    ious = [_area(ours & theirs) / _area(ours | theirs) for ours, theirs in pairs if theirs.any()]
+    return 100 * fmean(ious) if ious else None
+
+
+def _boundary_f(found: Pixels, truth: Pixels, counted: Pixels) -> float | None:
+    ours, theirs = _outline(found, counted), _outline(truth, counted)
+    if not theirs.any() and not counted.all():
+        return None  # The whole outline lies in what is ignored.
     if not ours.any() or not theirs.any():
-        return float(np.array_equal(found, truth))
+        return 100.0 * np.array_equal(found, truth)
     tolerance = np.ceil(BOUNDARY_TOLERANCE * np.hypot(*truth.shape))
     left, top, width, height = cv2.boundingRect((ours | theirs).view(np.uint8))
     ours, theirs = (line[top : top + height, left : left + width] for line in (ours, theirs))
     precision, recall = _share_near(ours, theirs, tolerance), _share_near(theirs, ours, tolerance)
-    return 2 * precision * recall / (precision + recall) if precision else 0.0
+    return 200 * precision * recall / (precision + recall) if precision else 0.0
 
 
-def _outline(pixels: Pixels) -> Pixels:
-    """Mark the pixels that touch the background. The edge of the frame is no outline."""
-    inside = cv2.erode(pixels.view(np.uint8), np.ones((3, 3), np.uint8))
+def _outline(pixels: Pixels, counted: Pixels) -> Pixels:
+    """Mark the pixels that touch the background, and not just the frame's edge or the ignored."""
+    inside = cv2.erode((pixels | ~counted).view(np.uint8), np.ones((3, 3), np.uint8))
     return np.asarray(pixels & (inside == 0), np.bool_)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,99 +19,97 @@ class ScoredFrame(NamedTuple):
     number: int
     name: str
     scores: dict[str, FrameScore]
-    model_labelled: bool = False
+    model_labelled: bool
+    trained_on: bool
 
 
 @dataclass(frozen=True)
-class RecordingResult:
-    """One recording, which has at least one labelled frame."""
+class Scored:
+    """At least one labelled frame, all under the same conditions."""
 
     name: str
-    path: Path
     frames: list[ScoredFrame]
-    worst: list[BadFrame]
-    """Of the clean frames."""
-    model_labelled_left_out: int = 0
+    model_labelled_left_out: int
+
+    @property
+    def conditions(self) -> list[str]:
+        """Clean first."""
+        return list(self.frames[0].scores)
 
     @property
     def model_labelled_scored(self) -> int:
         """How many of the frames were scored against a machine's label."""
         return sum(frame.model_labelled for frame in self.frames)
 
+    @property
+    def trained_on_frames(self) -> int:
+        """How many of the frames the model has learnt from."""
+        return sum(frame.trained_on for frame in self.frames)
+
     def summary(self, condition: str = CLEAN) -> Summary:
         """Summarise the frames under one condition."""
         return summarise(frame.scores[condition] for frame in self.frames)
 
+    def figures(self) -> dict[str, object]:
+        """Give the clean figures at the top, and the others below `under`."""
+        return {
+            **asdict(self.summary()),
+            "model_labelled_left_out": self.model_labelled_left_out,
+            "model_labelled_scored": self.model_labelled_scored,
+            "trained_on_frames": self.trained_on_frames,
+            "under": {name: asdict(self.summary(name)) for name in self.conditions[1:]},
+        }
+
 
 @dataclass(frozen=True)
+class RecordingResult(Scored):
+    """The frames of one recording."""
+
+    path: Path
+    worst: list[BadFrame]
+    """Of the clean frames."""
+
+
 class Evaluation:
-    """One model on one or more recordings, all under the same conditions."""
+    """One model on one or more recordings."""
 
-    model: str
-    device: str
-    recordings: Sequence[RecordingResult]
-
-    @property
-    def conditions(self) -> list[str]:
-        """Clean first."""
-        return list(self.recordings[0].frames[0].scores)
-
-    @property
-    def names(self) -> list[str]:
-        """The recordings' names, or their paths where two have the same name."""
-        names = [result.name for result in self.recordings]
-        return [str(r.path) if names.count(r.name) > 1 else r.name for r in self.recordings]
-
-    @property
-    def model_labelled_left_out(self) -> int:
-        return sum(result.model_labelled_left_out for result in self.recordings)
-
-    @property
-    def model_labelled_scored(self) -> int:
-        return sum(result.model_labelled_scored for result in self.recordings)
-
-    @property
-    def label_note(self) -> str:
-        """What became of model-labelled frames, if there are any."""
-        if scored := self.model_labelled_scored:
-            return (
-                f"Model-labelled frames in these scores: {scored}. "
-                "They show agreement with a machine, not accuracy."
-            )
-        if left_out := self.model_labelled_left_out:
-            return f"Model-labelled frames left out: {left_out}. --model-labels scores them too."
-        return ""
-
-    def summary(self, condition: str = CLEAN) -> Summary:
-        """Summarise the frames of all recordings, pooled."""
-        return summarise(f.scores[condition] for result in self.recordings for f in result.frames)
+    def __init__(self, model: str, device: str, recordings: Sequence[RecordingResult]) -> None:
+        self.model, self.device = model, device
+        names = [result.name for result in recordings]
+        self.recordings = [
+            replace(result, name=str(result.path.parent / result.name))
+            if names.count(result.name) > 1
+            else result
+            for result in recordings
+        ]
+        """Named by their paths where two have the same name."""
+        left_out = sum(result.model_labelled_left_out for result in recordings)
+        self.overall = Scored("overall", [f for each in recordings for f in each.frames], left_out)
 
     def to_json(self) -> str:
-        """Write the clean figures at the top of each level, and the others below `under`."""
+        """Write the overall figures, each recording's, and the clean scores of every frame."""
         recordings = [
             {
-                "name": name,
+                "name": result.name,
                 "path": str(result.path),
-                **self._figures(result),
-                "frames": [{"name": f.name, **asdict(f.scores[CLEAN])} for f in result.frames],
+                **result.figures(),
+                "frames": [
+                    {
+                        "name": frame.name,
+                        **asdict(frame.scores[CLEAN]),
+                        "trained_on": frame.trained_on,
+                    }
+                    for frame in result.frames
+                ],
             }
-            for name, result in zip(self.names, self.recordings, strict=True)
+            for result in self.recordings
         ]
         document = {
             "format": "toolseg-evaluation",
             "version": JSON_VERSION,
             "model": self.model,
             "device": self.device,
-            **self._figures(self),
+            **self.overall.figures(),
             "recordings": recordings,
         }
         return json.dumps(document, indent=2, allow_nan=False) + "\n"
-
-    def _figures(self, part: "RecordingResult | Evaluation") -> dict[str, object]:
-        under = {condition: asdict(part.summary(condition)) for condition in self.conditions[1:]}
-        return {
-            **asdict(part.summary()),
-            "model_labelled_left_out": part.model_labelled_left_out,
-            "model_labelled_scored": part.model_labelled_scored,
-            "under": under,
-        }

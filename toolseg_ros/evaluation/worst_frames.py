@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolseg_ros.arrays import Mask, Rgb
+from toolseg_ros.arrays import Mask
 from toolseg_ros.evaluation.metrics import FrameScore
 from toolseg_ros.stream import Frame, at_size_of, encode_jpeg, thumbnail
 
@@ -37,14 +37,14 @@ class WorstFrames:
         """Worst first."""
         return self._instrument + self._empty
 
-    def offer(self, frame: Frame, label: Mask, mask: Mask, score: FrameScore) -> None:
+    def offer(self, frame: Frame, mask: Mask, score: FrameScore) -> None:
         """Keep a frame if it is among the worst so far. Only then is it drawn."""
         empty = score.iou is None
         if empty and not score.false_positive:
             return
         kept, limit = (self._empty, self._limit // 2) if empty else (self._instrument, self._limit)
         if sum(_merit(bad.score) <= _merit(score) for bad in kept) < limit:
-            bad = BadFrame(frame.name, score, *_draw(frame.rgb, label, mask))
+            bad = BadFrame(frame.name, score, *_draw(frame, mask))
             insort(kept, bad, key=lambda bad: _merit(bad.score))
             del kept[limit:]
 
@@ -53,11 +53,14 @@ def _merit(score: FrameScore) -> float:
     return -score.false_positive if score.iou is None else score.iou
 
 
-def _draw(rgb: Rgb, label: Mask, mask: Mask) -> tuple[bytes, bytes]:
-    picture = thumbnail(rgb, _LONGER_SIDE)
-    found, truth = at_size_of(picture, mask) > 0, at_size_of(picture, label) > 0
+def _draw(frame: Frame, mask: Mask) -> tuple[bytes, bytes]:
+    picture = thumbnail(frame.rgb, _LONGER_SIDE)
+    found, truth, ignored = (
+        np.zeros(picture.shape[:2], np.bool_) if each is None else at_size_of(picture, each) > 0
+        for each in (mask, frame.label, frame.ignore)
+    )
     errors = picture // 2
     areas = (found & truth, truth & ~found, found & ~truth)
     for area, colour in zip(areas, COLOURS.values(), strict=True):
-        errors[area] += np.array(colour, np.uint8) // 2
+        errors[area & ~ignored] += np.array(colour, np.uint8) // 2
     return encode_jpeg(picture), encode_jpeg(errors)

@@ -45,7 +45,7 @@ class Segmenter:
     @classmethod
     def load(
         cls,
-        model: str | Path | None = None,
+        model: str | Path | ModelFile | None = None,
         device: str = "auto",
         threads: int | None = None,
         calibration: str | Path | Calibration | None = None,
@@ -58,7 +58,7 @@ class Segmenter:
         """
         if isinstance(calibration, str | Path):
             calibration = Calibration.read(calibration)
-        file = ModelFile.read(model)
+        file = model if isinstance(model, ModelFile) else ModelFile.read(model)
         segmenter = cls(file.spec, open_backend(file, device, threads))
         if segmenter._backend.needs_warm_up:
             segmenter.step(np.full((1080, 1920, 3), 128, np.uint8))

@@ -1,3 +1,4 @@
+import csv
 import errno
 import threading
 from dataclasses import replace
@@ -8,9 +9,11 @@ import cv2
 import numpy as np
 import pytest
 from support.labelled_folders import stepped_masks, write_folder
+from support.painted_arms import calibration, clip, painted, read_paint
 
 from toolseg_ros.inference import read_ahead, write_behind
 from toolseg_ros.recordings import FolderRecording
+from toolseg_ros.stream import DEFAULT_LAYOUT
 
 
 @pytest.fixture
@@ -21,7 +24,11 @@ def pictures(tmp_path, monkeypatch):
 
 @pytest.fixture
 def segment(toolseg, tiny_model, pictures):
-    return lambda *arguments: toolseg("segment", "--model", tiny_model, *arguments)
+    def run(*arguments):
+        model = () if "--model" in arguments else ("--model", tiny_model)
+        return toolseg("segment", *model, *arguments)
+
+    return run
 
 
 def everything():
@@ -35,12 +42,67 @@ def test_masks_equal_stepping_and_the_overlay_may_lie_beside_them(
     monkeypatch.chdir("empty")
     result = segment("../clip", "--out", ".", "--overlay", "overlay.mp4")
     assert result.code == 0, result.err
-    assert {path.name for path in Path().iterdir()} == {"masks", "overlay.mp4", ".killed.partial"}
+    assert {path.name for path in Path().iterdir()} == {"masks", "overlay.mp4"}
     assert len(list(Path("masks").iterdir())) == 12
     for number, expected in enumerate(stepped_masks(tiny_model, pictures)):
         assert np.array_equal(cv2.imread(f"masks/frame{number}.png", -1), expected)
     with av.open("overlay.mp4") as video:
         assert [(f.width, f.height) for f in video.decode(video=0)] == [(64, 48)] * 12
+
+
+def test_overwrite_replaces_its_own_files_and_no_others(segment):
+    assert segment("clip", "--out", "out", "--overlay", "out/o.mp4").code == 0
+    write_folder(Path("short"), 2, labels={}, seed=1)
+    for name in ("notes.txt", "tips.csv", "masks/notes.txt"):
+        Path("out", name).write_text("precious")
+    cv2.imwrite("out/masks/frame9.png", np.full((48, 64), 255, np.uint8))  # as an editor would
+    before = everything()
+    assert "--overwrite" in segment("short", "--out", "out").err and everything() == before
+
+    assert segment("short", "--out", "out", "--overwrite").code == 0
+    after = everything()
+    changed = {path.name for path in after if after[path] != before[path]}
+    assert changed == {"frame0.png", "frame1.png"}
+    gone = {path.name for path in before.keys() - after}
+    assert gone == {f"frame{n}.png" for n in range(2, 12) if n != 9}
+
+    result = segment("clip", "--out", "out", "--overlay", "out/o.mp4", "--overwrite")
+    assert result.code == 1 and "frame9.png" in result.err and everything() == after
+
+
+def write_arms_clip(names):
+    Path("arms/images").mkdir(parents=True)
+    with Path("arms/joints.csv").open("w") as file:
+        table = csv.writer(file)
+        table.writerow(["frame", *DEFAULT_LAYOUT.channels])
+        for name, (arms, joints) in zip(names, clip(frames=1) * len(names), strict=True):
+            cv2.imwrite(f"arms/images/{name}.png", painted(arms)[..., ::-1])
+            table.writerow([name, *joints])
+    calibration().write("rig.yaml")
+
+
+def test_overwrite_leaves_no_arms_of_an_earlier_run(segment, monkeypatch):
+    read_paint(monkeypatch)
+    write_arms_clip(["0"])
+    for _ in range(2):
+        assert segment("arms", "--out", "out", "--calibration", "rig.yaml", "--overwrite").code == 0
+    assert sorted(path.name for path in Path("out").iterdir()) == ["arms", "masks", "tips.csv"]
+    assert segment("clip", "--out", "out", "--overwrite").code == 0
+    assert [path.name for path in Path("out").iterdir()] == ["masks"]
+    Path("out/tips.csv").write_text("precious")
+    before = everything()
+    result = segment("arms", "--out", "out", "--calibration", "rig.yaml", "--overwrite")
+    assert "tips.csv" in result.err and everything() == before
+
+
+def test_no_name_reaches_the_table_as_a_formula(segment, monkeypatch):
+    read_paint(monkeypatch)
+    names = {"=1+1": "'=1+1", "+a": "'+a", "-b": "'-b", "@c": "'@c", "d;=e": "d;'=e", "f-g": "f-g"}
+    write_arms_clip(names)
+    assert segment("arms", "--out", "out", "--calibration", "rig.yaml").code == 0
+    rows = csv.DictReader(Path("out/tips.csv").read_text().splitlines())
+    assert {row["frame"] for row in rows} == set(names.values())
+    assert {path.stem for path in Path("out/masks").iterdir()} == set(names)
 
 
 def test_frames_with_one_name_each_keep_a_mask(segment, monkeypatch):
@@ -61,12 +123,14 @@ def test_frames_with_one_name_each_keep_a_mask(segment, monkeypatch):
         ("clip --out new/out --overlay new/out/v/o.mp4 --model old.mp4", "old.mp4"),
         ("clip --out new/out --device abacus", "abacus"),
         ("clip --out new/out --video-delay -1", "--video-delay"),
-        ("clip --out clip --overwrite", "not an empty folder"),
-        ("clip --out old.mp4", "not an empty folder"),
+        ("clip --out clip --overwrite", "an input of this command"),
+        ("clip --out damaged", "not an empty folder"),
+        ("clip --out old.mp4", "not a folder"),
         ("clip --out old.mp4/out", "old.mp4"),
         ("clip --out new/out --overlay old.mp4", "--overwrite"),
         ("clip --out new/out --overlay new/o.gif", ".mp4"),
-        ("clip --out new/out --overlay new/out/masks/o.mp4", "masks only"),
+        ("clip --out new/out --overlay new/out/masks/o.mp4", "another output"),
+        ("clip --out new/out --model old.mp4 --overlay old.mp4 --overwrite", "is an input"),
         ("damaged --out new/out --overlay new/o.mp4", "no readable frame"),
     ],
 )
