@@ -76,7 +76,7 @@ def test_parts_and_ignored_pixels_are_scored_as_score_prediction_does(evaluate, 
     add_images(
         "clip/parts", dict.fromkeys(range(3), LABEL // 255 * np.uint8([85] * 20 + [255] * 44))
     )
-    add_images("clip/ignore", {1: np.roll(LABEL, 25, axis=1), 2: EMPTY + 255})
+    add_images("clip/ignore", {1: LABEL * (np.arange(64) >= 30), 2: EMPTY + 255})
     result = evaluate("clip", "--json", "s.json", "--report", "r.html")
     segmenter = Segmenter.load(tiny_model, "cpu")
     frames = list(open_recording("clip").frames(segmenter.layout))[:2]  # The last says nothing.
