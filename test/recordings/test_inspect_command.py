@@ -5,8 +5,8 @@ import pytest
 from support import bags
 from support.bags import MS, START
 
-from toolseg_ros.recordings.delay import DelayEstimator
-from toolseg_ros.recordings.stream_stats import StreamStats
+from toolseg_ros.recordings.inspect.survey import StreamStats
+from toolseg_ros.recordings.inspect.video_delay import DelayEstimator
 from toolseg_ros.simulation import Scene, write_bag
 from toolseg_ros.stream import DEFAULT_LAYOUT
 

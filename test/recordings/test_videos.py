@@ -10,7 +10,7 @@ from support.bags import MS, labelled, read_frames, save_image, stamp_of
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.video_writer import VideoWriter
+from toolseg_ros.recordings.video.writer import VideoWriter
 
 
 def flat(index, size=(64, 32)):

@@ -1,13 +1,13 @@
 """`toolseg inspect`."""
 
-from toolseg_ros.cli.options import ImageTopic, Labels, RecordingPath, SideBySide
+from toolseg_ros.cli.options import ImageTopic, Labels, OneEye, RecordingPath
 
 
 def inspect(
     recording: RecordingPath,
     image: ImageTopic = None,
     labels: Labels = None,
-    side_by_side: SideBySide = None,
+    side_by_side: OneEye = None,
 ) -> None:
     """Show what a recording holds, and estimate its video delay."""
     from toolseg_ros.cli.findings import print_findings, print_streams

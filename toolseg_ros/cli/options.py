@@ -9,6 +9,8 @@ from typer import Argument, Option
 
 from toolseg_ros.errors import ToolsegError
 
+_EYE_HELP = "The eye to take from side-by-side pictures. none: each is one picture."
+
 RecordingPath = Annotated[
     Path, Argument(metavar="RECORDING", help="A bag, a video or a folder of images.")
 ]
@@ -45,7 +47,12 @@ VideoDelay = Annotated[
     float | None, Option(min=0, max=1, help="Seconds by which a picture is older than its stamp.")
 ]
 SideBySide = Annotated[
-    Literal["left", "right"] | None, Option(help="The half to take from side-by-side pictures.")
+    Literal["left", "right", "both", "none"] | None,
+    Option(help=_EYE_HELP),
+]
+OneEye = Annotated[
+    Literal["left", "right", "none"] | None,
+    Option(help=_EYE_HELP),
 ]
 
 

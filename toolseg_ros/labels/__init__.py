@@ -3,18 +3,12 @@
 from toolseg_ros.labels.annotation import Annotation, LabelError
 from toolseg_ros.labels.fingerprints import Fingerprints, fingerprint, same_picture
 from toolseg_ros.labels.listing import (
-    BAG_SUFFIXES,
     IMAGE_SUFFIXES,
-    ROS1_SUFFIXES,
-    ROS2_SUFFIXES,
-    VIDEO_SUFFIXES,
     entries,
     files_in,
     frame_key,
     has_suffix,
-    holds_bag,
     images_by_frame,
-    is_recording,
 )
 from toolseg_ros.labels.lookup import Labels, TopicLabels, prevailing
 from toolseg_ros.labels.manifest import Entry, Manifest
@@ -30,13 +24,9 @@ from toolseg_ros.labels.provenance import (
 from toolseg_ros.labels.store_place import StorePlace, is_store
 
 __all__ = [
-    "BAG_SUFFIXES",
     "IMAGE_SUFFIXES",
     "LABEL_FOLDERS",
-    "ROS1_SUFFIXES",
-    "ROS2_SUFFIXES",
     "SEGMENT",
-    "VIDEO_SUFFIXES",
     "Annotation",
     "Entry",
     "Fingerprints",
@@ -54,10 +44,8 @@ __all__ = [
     "fingerprint",
     "frame_key",
     "has_suffix",
-    "holds_bag",
     "images_by_frame",
     "inside",
-    "is_recording",
     "is_store",
     "named_after",
     "pixel_digest",

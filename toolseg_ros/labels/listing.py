@@ -1,7 +1,8 @@
 """Finding files in folders as people save them."""
 
+import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from natsort import natsorted, ns
@@ -9,10 +10,8 @@ from natsort import natsorted, ns
 from toolseg_ros.errors import ToolsegError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".avi", ".m4v", ".webm", ".mpg", ".mpeg", ".wmv")
-ROS1_SUFFIXES = (".bag", ".bag.active")
-ROS2_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
-BAG_SUFFIXES = ROS1_SUFFIXES + ROS2_SUFFIXES
+
+_DECIMALS = re.compile(r"(?<!\d)(?<!\d[.,])(\d+[.,])(\d+)(?![.,]?\d)")
 
 
 def has_suffix(path: Path, suffixes: Collection[str]) -> bool:
@@ -22,15 +21,28 @@ def has_suffix(path: Path, suffixes: Collection[str]) -> bool:
 
 def entries(folder: Path) -> list[Path]:
     """List what is not hidden, with `frame2` before `frame10`. A missing folder holds nothing."""
-    if not folder.is_dir():
-        return []
-    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return natsorted(sorted(visible), key=lambda path: path.stem, alg=ns.IGNORECASE)
+    return _in_order(folder.iterdir() if folder.is_dir() else ())
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """List the files of one kind, in natural order."""
-    return [path for path in entries(folder) if has_suffix(path, suffixes) and not path.is_dir()]
+    paths = folder.iterdir() if folder.is_dir() else ()
+    return _in_order(path for path in paths if has_suffix(path, suffixes) and not path.is_dir())
+
+
+def _in_order(paths: Iterable[Path]) -> list[Path]:
+    """Sort by the numbers in the names, with `101.05` before `101.1`."""
+    visible = sorted(path for path in paths if not path.name.startswith("."))
+    decimals = [match[2] for path in visible for match in _DECIMALS.finditer(path.stem)]
+    # What ends in 0 and never begins with it is a count: `1.10` after `1.9`, or nanoseconds.
+    several = [digits for digits in decimals if len(digits) > 1]
+    counts = any(d.endswith("0") for d in several) and not any(d.startswith("0") for d in several)
+    width = 0 if counts else max(map(len, decimals), default=0)
+
+    def padded(path: Path) -> str:
+        return _DECIMALS.sub(lambda match: match[1] + match[2].ljust(width, "0"), path.stem)
+
+    return natsorted(visible, key=padded, alg=ns.IGNORECASE)
 
 
 def frame_key(name: str) -> str:
@@ -48,15 +60,3 @@ def images_by_frame(folder: Path) -> dict[str, Path]:
                 f"{first.name} and {path.name} in {folder} name the same frame: keep one of them"
             )
     return images
-
-
-def holds_bag(path: Path) -> bool:
-    """Tell, from names alone, whether `path` is a bag's file or folder."""
-    return bool(files_in(path, BAG_SUFFIXES)) if path.is_dir() else has_suffix(path, BAG_SUFFIXES)
-
-
-def is_recording(path: Path) -> bool:
-    """Tell, from names alone, whether `path` is a bag, a video or a folder with `images/`."""
-    if not path.is_dir():
-        return has_suffix(path, BAG_SUFFIXES + VIDEO_SUFFIXES)
-    return (path / "images").is_dir() or bool(files_in(path, BAG_SUFFIXES + VIDEO_SUFFIXES))

@@ -1,21 +1,23 @@
-"""Bags, videos and image folders behind one interface."""
+"""Bags, videos, image folders and dvrk_data sessions behind one interface."""
 
-from toolseg_ros.recordings.bag import BagRecording
-from toolseg_ros.recordings.delay import DelayEstimate, DelayEstimator
-from toolseg_ros.recordings.folder import FolderRecording
-from toolseg_ros.recordings.inspection import inspect_recording
-from toolseg_ros.recordings.mask_only import has_only_masks, mask_frames
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from toolseg_ros.recordings.folder.recording import has_only_masks, mask_frames
+from toolseg_ros.recordings.inspect.survey import StreamStats, Survey
+from toolseg_ros.recordings.inspect.video_delay import DelayEstimate, DelayEstimator
 from toolseg_ros.recordings.opening import open_recording, open_recordings
-from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
-from toolseg_ros.recordings.report import layout_lines, stream_table
-from toolseg_ros.recordings.stamp_names import StampNames
-from toolseg_ros.recordings.storage.bag_file import BagMessage
-from toolseg_ros.recordings.storage.messages import deserialise
-from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.recordings.stream_stats import StreamStats
-from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.recordings.video import VideoRecording
-from toolseg_ros.recordings.video_writer import VideoWriter
+from toolseg_ros.recordings.reading import Wanted
+from toolseg_ros.recordings.recording import ReadOptions, Recording
+
+if TYPE_CHECKING:
+    from toolseg_ros.recordings.bag.messages import BagMessage, StampNames, deserialise
+    from toolseg_ros.recordings.bag.reader import BagReader
+    from toolseg_ros.recordings.bag.recording import BagRecording
+    from toolseg_ros.recordings.folder.recording import FolderRecording
+    from toolseg_ros.recordings.inspect.summary import inspect_recording, layout_lines, stream_table
+    from toolseg_ros.recordings.video.recording import VideoRecording
+    from toolseg_ros.recordings.video.writer import VideoWriter
 
 __all__ = [
     "BagMessage",
@@ -41,3 +43,25 @@ __all__ = [
     "open_recordings",
     "stream_table",
 ]
+
+_ON_FIRST_USE = {
+    "BagMessage": "bag.messages",
+    "BagReader": "bag.reader",
+    "BagRecording": "bag.recording",
+    "FolderRecording": "folder.recording",
+    "StampNames": "bag.messages",
+    "VideoRecording": "video.recording",
+    "VideoWriter": "video.writer",
+    "deserialise": "bag.messages",
+    "inspect_recording": "inspect.summary",
+    "layout_lines": "inspect.summary",
+    "stream_table": "inspect.summary",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Load the libraries of one kind of recording only for those who read that kind."""
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)

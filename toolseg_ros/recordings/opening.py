@@ -2,24 +2,25 @@
 
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels import (
-    BAG_SUFFIXES,
     IMAGE_SUFFIXES,
     LABEL_FOLDERS,
-    VIDEO_SUFFIXES,
     entries,
     files_in,
+    frame_key,
     has_suffix,
-    is_recording,
     is_store,
 )
-from toolseg_ros.recordings.folder import JOINT_FILES, FolderRecording
-from toolseg_ros.recordings.recording import ReadOptions, Recording
-from toolseg_ros.recordings.session_index import sidecars
-from toolseg_ros.recordings.storage.parts import is_one_bag
+from toolseg_ros.recordings.bag.parts import is_one_bag
+from toolseg_ros.recordings.folder.recording import JOINT_FILES, FolderRecording
+from toolseg_ros.recordings.kinds import find_named, holds_bag, is_recording, is_video
+from toolseg_ros.recordings.recording import EYES, ReadOptions, Recording
+from toolseg_ros.recordings.session.index import sidecars
+from toolseg_ros.stream import JointLayout
 from toolseg_ros.wording import some
 
 _EXPECTED = "expected a ROS bag, a video, a dvrk_data session or a folder of images"
@@ -37,15 +38,36 @@ def open_recording(path: Path | str, options: ReadOptions = _DEFAULTS) -> Record
 
 
 def open_recordings(paths: Iterable[Path], options: ReadOptions = _DEFAULTS) -> list[Recording]:
-    """Open several, passing over the label stores that `data/*` lists among them."""
+    """Open several, passing over the label stores that `data/*` lists among them.
+
+    With `side_by_side="both"`, each eye is a recording of its own.
+    """
     paths = list(paths)
-    return [open_recording(p, options) for p in [p for p in paths if not is_store(p)] or paths]
+    opened = [open_recording(p, options) for p in [p for p in paths if not is_store(p)] or paths]
+    return [eye for recording in opened for eye in _each_eye(recording)]
+
+
+def _each_eye(whole: Recording) -> list[Recording]:
+    if len(whole.eyes) == 1:
+        return [whole]
+    own = whole.labels.own
+    frames = whole.frames(JointLayout(()), lambda name: frame_key(name) in own) if own else ()
+    frame = next((frame for frame in frames if frame.label is not None), None)
+    if frame and frame.half("left").label is frame.label:
+        raise ToolsegError(
+            f"the masks in {whole.label_source} show one eye, and cannot label both: "
+            "say which with --side-by-side left or right"
+        )
+    eyes = [open_recording(whole.path, replace(whole.options, side_by_side=eye)) for eye in EYES]
+    for recording, eye in zip(eyes, EYES, strict=True):
+        recording.name = f"{whole.name} ({eye})"
+    return eyes
 
 
 def _open_file(path: Path, options: ReadOptions) -> Recording:
-    if has_suffix(path, BAG_SUFFIXES):
+    if holds_bag(path):
         return _open_bag(path, options)
-    if has_suffix(path, VIDEO_SUFFIXES):
+    if is_video(path):
         return (_open_session if path in sidecars(path.parent) else _open_video)(path, options)
     if has_suffix(path, IMAGE_SUFFIXES):
         raise ToolsegError(f"{path} is a single image: name the folder that holds it")
@@ -65,10 +87,10 @@ def _open_folder(path: Path, options: ReadOptions) -> Recording:
     # A plot or a screenshot among recordings does not make their folder a recording.
     if len(files_in(path, IMAGE_SUFFIXES)) > len(inner):
         return FolderRecording(path, options)
-    if any((path / name).exists() for name in JOINT_FILES):
-        return FolderRecording(path, options)
     if len(inner) == 1:
         return open_recording(inner[0], options)
+    if not inner and find_named([path], JOINT_FILES):
+        return FolderRecording(path, options)
     raise ToolsegError(_why_not(path, inner))
 
 
@@ -91,18 +113,18 @@ def _why_not(folder: Path, inner: list[Path]) -> str:
 
 
 def _open_bag(path: Path, options: ReadOptions) -> Recording:
-    from toolseg_ros.recordings.bag import BagRecording
+    from toolseg_ros.recordings.bag.recording import BagRecording
 
     return BagRecording(path, options)
 
 
 def _open_video(path: Path, options: ReadOptions) -> Recording:
-    from toolseg_ros.recordings.video import VideoRecording
+    from toolseg_ros.recordings.video.recording import VideoRecording
 
     return VideoRecording(path, options)
 
 
 def _open_session(path: Path, options: ReadOptions) -> Recording:
-    from toolseg_ros.recordings.session import SessionRecording
+    from toolseg_ros.recordings.session.recording import SessionRecording
 
     return SessionRecording(path, options)

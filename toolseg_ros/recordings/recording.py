@@ -1,20 +1,23 @@
-"""What every kind of recording offers."""
+"""What every kind of recording offers, and the one loop that turns any of them into frames."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
+import numpy as np
+
+from toolseg_ros.arrays import Mask, Rgb
+from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels import Labels, MaskFolder, StorePlace, TopicLabels
-from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.stream import Frame, JointLayout
+from toolseg_ros.recordings.inspect.survey import Survey
+from toolseg_ros.recordings.joint_table import JointTable
+from toolseg_ros.recordings.reading import Arrival, JointMessage, Picture, Reading, Wanted
+from toolseg_ros.stream import Eye, Frame, FrameStream, JointLayout, SideBySideWatch
 
-Eye: TypeAlias = Literal["left", "right"]
-
-Wanted: TypeAlias = Callable[[str], bool]
-"""Asked once for each frame's name, in order."""
+EYES: tuple[Eye, Eye] = ("left", "right")
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,9 @@ class ReadOptions:
     """A mask topic or a folder of masks. None looks in the usual places."""
     video_delay: float | None = None
     """Seconds by which a picture is older than its stamp. None: as the recording says, or 0."""
-    side_by_side: Eye | None = None
-    """The half to take from pictures that hold both eyes."""
+    side_by_side: Literal["left", "right", "both", "none"] | None = None
+    """The eye to take from pictures that hold two. `both` and `none` keep them whole, but only
+    `both` has `Recording.split` cut them. None refuses such pictures."""
     read_labels: bool = True
     """False treats the recording as unlabelled, which spares the decoding of its masks."""
     model_labels: bool = False
@@ -40,11 +44,14 @@ class ReadOptions:
 class Recording(ABC):
     """A sequence of frames on disk. Opening one is quick, and reading one takes flat memory."""
 
+    _halves = EYES
+    """The halves of a side-by-side picture that hold the left and the right eye."""
+
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
         self.options = options
 
-    @property
+    @cached_property
     def name(self) -> str:
         """A short name for tables and messages."""
         return self.path.resolve().name
@@ -62,6 +69,29 @@ class Recording(ABC):
     def rate(self) -> float | None:
         """Frames a second, or None where the recording does not say."""
         return None
+
+    @property
+    def eyes(self) -> tuple[Eye | None, ...]:
+        """The eyes that `split` gives: left and right if both were asked for, else just None."""
+        return EYES if self.options.side_by_side == "both" else (None,)
+
+    @property
+    def half(self) -> Eye | None:
+        """The half of each picture that the frames show, or None for all of it."""
+        return dict[str | None, Eye](zip(EYES, self._halves, strict=True)).get(
+            self.options.side_by_side
+        )
+
+    def split(self, frame: Frame) -> tuple[Frame, ...]:
+        """Cut one of the frames into one for each of `eyes`."""
+        return tuple(map(frame.half, self._halves)) if len(self.eyes) == 2 else (frame,)
+
+    def join(self, images: Sequence[Mask | Rgb], width: int) -> Mask | Rgb:
+        """Put an image of each of `eyes` back where that eye lies in a frame `width` wide."""
+        if len(images) == 1:
+            return images[0]
+        left, right = images if self._halves == EYES else reversed(images)
+        return np.hstack([left, left[:, -1:], right] if width % 2 else [left, right])
 
     @property
     @abstractmethod
@@ -88,7 +118,7 @@ class Recording(ABC):
             chosen=chosen,
             frames=self._frame_names(),
             classes=self.options.classes,
-            half=self.options.side_by_side,
+            half=self.half,
         )
 
     @property
@@ -101,25 +131,34 @@ class Recording(ABC):
         """The topic or the folder that the labels come from."""
         return next(iter(self.labels.sources), None)
 
+    @cached_property
+    def joint_table(self) -> JointTable:
+        """The joint values that come ready, one row a frame. A bag has topics instead."""
+        return JointTable()
+
     @property
-    @abstractmethod
     def layout(self) -> JointLayout:
         """The joint channels that the recording holds, which may be none."""
+        return self.joint_table.layout
 
     @abstractmethod
     def files(self) -> list[Path]:
-        """List every file that `frames` reads, labels included."""
+        """List every file that belongs to the recording, labels included."""
 
-    @abstractmethod
     def frames(self, layout: JointLayout, only: Wanted | None = None) -> Iterator[Frame]:
         """Yield the frames in order, with joints in `layout` and NaN for what is absent.
 
         Those that `only` turns down are passed over, as cheaply as the format allows.
         """
+        return self._read(layout, Reading(only))
 
     def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
         """Yield the frames, which may be none, while showing `survey` every timed stream."""
-        return self.frames(self.layout) if self.frame_count else iter(())
+        return self._read(self.layout, Reading(survey=survey)) if self.frame_count else iter(())
+
+    def _arrivals(self, reading: Reading) -> Iterator[Arrival]:
+        """Yield the pictures and the joint messages, in the order in which they were recorded."""
+        raise NotImplementedError
 
     @abstractmethod
     def _own_labels(self) -> MaskFolder | TopicLabels:
@@ -128,3 +167,51 @@ class Recording(ABC):
     def _frame_names(self) -> Callable[[], Iterable[str]] | None:
         """Return what lists the frames, if that needs no pass over the recording."""
         return None
+
+    def _read(self, layout: JointLayout, reading: Reading) -> Iterator[Frame]:
+        stream, table = FrameStream(layout, self.options.video_delay or 0.0), self.joint_table
+        watch, any_frame = SideBySideWatch(), False
+        for item in self._arrivals(reading):
+            if isinstance(item, JointMessage):
+                stream.add_joints(item.topic, item.msg, item.arrival_ns)
+                continue
+            pending = stream.receive(item.name, item.image, item.stamp_ns, item.arrival_ns)
+            if item.image is None:
+                stream.windows.cut()
+                any_frame = True
+                continue
+            if table.rows:
+                pending = pending._replace(joints=table.joints(item.name, layout))
+            if frame := reading.attempt(
+                "image", item.file or item.name, partial(stream.frame, pending)
+            ):
+                any_frame = True
+                self._check_eyes(frame, watch, reading.survey)
+                if reading.survey and self.camera:
+                    self._show(reading.survey, self.camera, frame, stream)
+                yield self._labelled(frame, item, reading)
+        reading.finish(self.path, any_frame)
+
+    def _check_eyes(self, frame: Frame, watch: SideBySideWatch, survey: Survey | None) -> None:
+        if self.options.side_by_side or not watch.sees(frame.rgb):
+            return
+        if survey is None:
+            raise ToolsegError(
+                f"{self.path} shows two eyes side by side (frame {frame.name}): choose with "
+                "--side-by-side left, right or both, or with none if it is one picture"
+            )
+        survey.side_by_side = True
+
+    def _show(self, survey: Survey, camera: str, frame: Frame, stream: FrameStream) -> None:
+        survey.add_picture(camera, frame.stamp_ns, frame.rgb)
+        if self.joint_table.rows:
+            values = zip(self.layout.channels, frame.joints.tolist(), strict=True)
+            survey.add_joints(frame.stamp_ns, dict(values))
+        else:
+            survey.add_conditions(stream.aligner)
+
+    def _labelled(self, frame: Frame, picture: Picture, reading: Reading) -> Frame:
+        frame = frame.half(half) if (half := self.half) else frame
+        on_topic = (lambda _: picture.mask) if self.labels.topic else None
+        attach = partial(self.labels.attach, frame, on_topic)
+        return reading.attempt("label", frame.name, attach) or frame

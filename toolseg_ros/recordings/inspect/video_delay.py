@@ -1,4 +1,9 @@
-"""How much older pictures are than their stamps, from image motion against joint speed."""
+"""How much older pictures are than their stamps, from image motion against joint speed.
+
+Over a second or so, a point on an instrument, or on tissue under a moving endoscope, moves as a
+fixed linear mix of the joint speeds. Fitting that mix needs no calibration, and leaves the least
+unexplained when the joints are shifted by the true delay.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -6,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolseg_ros.arrays import Doubles, Rgb
-from toolseg_ros.recordings.delay_fit import DELAYS, best_delay, misfit
-from toolseg_ros.recordings.point_tracks import PointTracker, Stretch
+from toolseg_ros.arrays import Doubles, Floats, Rgb
+from toolseg_ros.recordings.inspect.point_tracks import PointTracker, Stretch
 from toolseg_ros.stream import SECOND
 
 _ENOUGH = 240
@@ -18,6 +22,17 @@ _SAMPLE_SPACING = 0.004  # Seconds. Joints at 1 kHz say no more than at 250 Hz.
 _SAMPLES_KEPT = 4096
 _CLEAR_LEAD = 0.08  # By how much the best delay must fit better than any that is far from it.
 _NEAR, _FAR = 0.025, 0.1  # Seconds.
+
+_DELAYS = np.linspace(-0.1, 0.45, 56)
+"""The candidates, in seconds."""
+
+_FEWEST_STEPS = 25
+_LEVER = 0.1  # Metres from the trocar to the tip: makes insertion comparable with the angles.
+_LEAST_JOINT_TRAVEL = 0.01  # Radians.
+_LEAST_POINT_TRAVEL = 1.0  # Pixels.
+_JOINT_NOISE = 3e-4  # Radians a step. Keeps a resting joint's jitter from being scaled up.
+_TRACKING_NOISE = 0.01  # Pixels a step.
+_RIDGE = 0.01
 
 
 class DelayEstimate(NamedTuple):
@@ -74,9 +89,9 @@ class DelayEstimator:
         if len(misfits) < _FEWEST:
             return DelayEstimate(None, "too little motion; it takes five seconds of moving arms")
         curve = misfits.mean(axis=0)
-        delay = best_delay(curve)
-        lead = curve[np.abs(DELAYS - delay) > _FAR].min() - curve.min()
-        if not DELAYS[1] < delay < DELAYS[-2] or lead < _CLEAR_LEAD:
+        delay = _best_delay(curve)
+        lead = curve[np.abs(_DELAYS - delay) > _FAR].min() - curve.min()
+        if not _DELAYS[1] < delay < _DELAYS[-2] or lead < _CLEAR_LEAD:
             return DelayEstimate(None, "no one delay up to 400 ms makes picture and joints agree")
         if not _stretches_agree(misfits, delay):
             return DelayEstimate(None, "too little clear motion; record for longer")
@@ -94,11 +109,63 @@ class DelayEstimator:
     def _fit(self, stretch: Stretch | None) -> list[Doubles]:
         if stretch is None:
             return []
-        curve = misfit(stretch, {name: np.array(kept) for name, kept in self._joints.items()})
+        curve = _misfit(stretch, {name: np.array(kept) for name, kept in self._joints.items()})
         return [] if curve is None else [curve]
 
 
 def _stretches_agree(misfits: Doubles, delay: float) -> bool:
     """Ask for nearly all of a few stretches to find this delay alone, or a good share of many."""
-    agreeing = sum(abs(best_delay(curve) - delay) < _NEAR for curve in misfits)
+    agreeing = sum(abs(_best_delay(curve) - delay) < _NEAR for curve in misfits)
     return bool(agreeing >= 0.3 * len(misfits) + 1.25 * np.sqrt(len(misfits)))
+
+
+def _misfit(stretch: Stretch, joints: Mapping[str, Doubles]) -> Doubles | None:
+    """Return the log of the unexplained motion at each delay, or None if there is too little.
+
+    `joints` holds rows of (seconds, position) for each channel.
+    """
+    # Only pictures that have joints at every candidate delay, so that none is favoured.
+    first = min(samples[0, 0] for samples in joints.values())
+    last = max(samples[-1, 0] for samples in joints.values())
+    covered = (stretch.times - _DELAYS[-1] >= first) & (stretch.times - _DELAYS[0] <= last)
+    if covered.sum() <= _FEWEST_STEPS:
+        return None
+    times, paths = stretch.times[covered], stretch.paths[covered]
+    positions = np.stack(
+        [
+            np.interp(times - _DELAYS[:, None], *samples.T) / (_LEVER if "insertion" in name else 1)
+            for name, samples in joints.items()
+        ],
+        axis=-1,
+    )
+    if np.ptp(positions, axis=1).max() < _LEAST_JOINT_TRAVEL:
+        return None
+    if np.ptp(paths, axis=0).max() < _LEAST_POINT_TRAVEL:
+        return None
+
+    speeds = np.diff(positions, axis=1)  # (delays, steps, channels)
+    speeds /= np.sqrt(np.mean(speeds**2, axis=(0, 1))) + _JOINT_NOISE
+    # A constant, for tissue that drifts on its own.
+    speeds = np.concatenate([speeds, np.ones_like(speeds[..., :1])], axis=-1)
+    return _log_unexplained(speeds, np.diff(paths, axis=0))
+
+
+def _log_unexplained(speeds: Doubles, motion: Floats) -> Doubles:
+    """Ridge regression at each delay. The log keeps badly tracked points from having most say."""
+    steps, channels = speeds.shape[1:]
+    gram = speeds.swapaxes(1, 2) @ speeds + _RIDGE * steps * np.eye(channels)
+    remainder = np.eye(steps) - speeds @ np.linalg.solve(gram, speeds.swapaxes(1, 2))
+    unexplained = remainder.astype(np.float32) @ motion
+    logs = np.log(np.mean(unexplained**2, axis=1) + _TRACKING_NOISE**2)
+    # Points count by how much they move, or the tissue's many would drown the instruments' few.
+    return np.asarray(np.average(logs, axis=1, weights=motion.std(axis=0) + _TRACKING_NOISE))
+
+
+def _best_delay(curve: Doubles) -> float:
+    """Return the delay of least misfit, refined by a parabola through its neighbours."""
+    best = int(curve.argmin())
+    if best in (0, len(curve) - 1):
+        return float(_DELAYS[best])
+    before, least, after = curve[best - 1 : best + 2]
+    shift = 0.5 * (before - after) / (before - 2 * least + after)
+    return float(_DELAYS[best] + shift * (_DELAYS[1] - _DELAYS[0]))

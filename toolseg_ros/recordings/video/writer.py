@@ -10,8 +10,8 @@ import numpy as np
 from av.video.stream import VideoStream
 
 from toolseg_ros.arrays import Rgb
+from toolseg_ros.recordings.video.reader import DEFAULT_RATE
 
-DEFAULT_RATE = 30.0
 _BT601 = 6
 """FFmpeg's number for the matrix that converts the colours. Untagged, players guess by size."""
 
@@ -41,17 +41,19 @@ class VideoWriter:
         """Add a picture. One of another size is scaled to fit."""
         if self._stream is None:
             self._stream = self._add_stream(rgb.shape[1], rgb.shape[0])
-        fitted = _fit(rgb, self._stream.width, self._stream.height)
+        codec = self._stream.codec_context
+        fitted = _fit(rgb, codec.width, codec.height)
         self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(fitted, "rgb24")))
 
     def _add_stream(self, width: int, height: int) -> VideoStream:
         options = {"preset": "veryfast", "crf": "20"}
         stream = self._container.add_stream("libx264", self._rate, options)
         assert isinstance(stream, VideoStream)
+        codec = stream.codec_context
         # 4:2:0 is the one sampling that browsers play, and it needs even sides.
-        stream.pix_fmt = "yuv420p"
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.codec_context.colorspace = _BT601
+        codec.pix_fmt = "yuv420p"
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.colorspace = _BT601
         return stream
 
 

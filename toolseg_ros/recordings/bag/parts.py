@@ -4,17 +4,12 @@ import logging
 import re
 from pathlib import Path
 
-import yaml
 from natsort import natsorted
 
-from toolseg_ros.labels import (
-    BAG_SUFFIXES,
-    ROS2_SUFFIXES,
-    entries,
-    files_in,
-    has_suffix,
-    is_recording,
-)
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels import entries, files_in, has_suffix
+from toolseg_ros.recordings.kinds import BAG_SUFFIXES, ROS2_SUFFIXES, is_recording
+from toolseg_ros.validation import read_yaml
 from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)
@@ -42,6 +37,13 @@ def bag_parts(path: Path) -> list[Path]:
     return found
 
 
+def bag_files(path: Path) -> list[Path]:
+    """List the parts with all that goes with them: metadata, SQLite's logs, unpacked twins."""
+    parts = files_in(path, BAG_SUFFIXES) if path.is_dir() else [path]
+    logs = (Path(f"{part}-{kind}") for part in parts for kind in ("wal", "shm"))
+    return [*parts, *filter(Path.exists, [path / "metadata.yaml", *logs])]
+
+
 def _stored_parts(folder: Path) -> list[Path]:
     listed = _listed_names(folder)
     found = files_in(folder, ROS2_SUFFIXES if listed else BAG_SUFFIXES)
@@ -55,10 +57,10 @@ def _stored_parts(folder: Path) -> list[Path]:
 def _listed_names(folder: Path) -> list[str]:
     """Read metadata.yaml if it can be read. The files themselves hold all that is needed."""
     try:
-        metadata = yaml.safe_load((folder / "metadata.yaml").read_bytes())
+        metadata = read_yaml(folder / "metadata.yaml", "a bag's metadata")
         paths = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
         return [Path(path).name for path in paths]
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
+    except (ToolsegError, KeyError, TypeError):
         return []
 
 

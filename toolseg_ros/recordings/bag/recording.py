@@ -2,30 +2,32 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels import MaskFolder, StorePlace, TopicLabels
-from toolseg_ros.recordings.assembly import Assembly
-from toolseg_ros.recordings.bag_joints import arrivals, topic_layout
-from toolseg_ros.recordings.bag_labels import find_labels
-from toolseg_ros.recordings.mask_topic import MaskTopic, labelled_frames
-from toolseg_ros.recordings.recording import ReadOptions, Recording, Wanted
-from toolseg_ros.recordings.stamp_names import StampNames
-from toolseg_ros.recordings.storage.bag_file import BagMessage
-from toolseg_ros.recordings.storage.messages import deserialise, find_image_topic, image_topics
-from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.recordings.stream_stats import StreamStats
-from toolseg_ros.recordings.survey import Survey
+from toolseg_ros.recordings.bag.labels import MaskTopic, find_labels, labelled_frames
+from toolseg_ros.recordings.bag.messages import (
+    DECODED_TYPES,
+    BagMessage,
+    StampNames,
+    deserialise,
+    find_image_topic,
+    image_topics,
+)
+from toolseg_ros.recordings.bag.reader import BagReader
+from toolseg_ros.recordings.inspect.survey import StreamStats, Survey
+from toolseg_ros.recordings.reading import Arrival, JointMessage, Picture, Reading
+from toolseg_ros.recordings.recording import ReadOptions, Recording
 from toolseg_ros.stream import (
-    Aligner,
     Frame,
     JointLayout,
     camera_topics,
     choose_camera,
-    decode_image,
+    joint_source,
     joint_topics,
     label_topics,
     stamp_ns,
@@ -58,10 +60,10 @@ class BagRecording(Recording):
 
     @cached_property
     def rate(self) -> float | None:
-        stats, assembly = StreamStats(), Assembly(str(self.path), None)
+        stats = StreamStats()
         for message in islice(self.bag.messages([self.camera]), 30):
-            if msg := assembly.attempt("image", self.camera, partial(deserialise, message)):
-                stats.add(stamp_ns(msg.header), message.arrival_ns)
+            with suppress(ToolsegError):
+                stats.add(stamp_ns(deserialise(message).header), message.arrival_ns)
         return stats.rate
 
     @property
@@ -72,9 +74,7 @@ class BagRecording(Recording):
     def store_place(self) -> StorePlace:
         is_part = self.path.is_file() and (self.path.parent / "metadata.yaml").exists()
         camera = self.camera.removesuffix("/compressed")
-        return StorePlace(
-            self.path.parent if is_part else self.path, camera, self.options.side_by_side
-        )
+        return StorePlace(self.path.parent if is_part else self.path, camera, self.half)
 
     @property
     def layout(self) -> JointLayout:
@@ -84,20 +84,17 @@ class BagRecording(Recording):
         return find_image_topic(self.topics, name) is not None
 
     def files(self) -> list[Path]:
-        return [*self.bag.parts, *self.labels.files()]
-
-    def frames(self, layout: JointLayout, only: Wanted | None = None) -> Iterator[Frame]:
-        return self._read(layout, None, only)
+        return [*self.bag.files, *self.labels.files()]
 
     def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
         try:
             self.camera  # noqa: B018
         except ToolsegError:
             # With no camera to choose, the topics are still worth seeing.
-            for _ in arrivals(self.bag, None, Assembly(str(self.path), None), survey):
+            for _ in arrivals(self.bag, None, Reading(survey=survey)):
                 pass
         else:
-            yield from self._read(self.layout, survey)
+            yield from super().surveyed_frames(survey)
 
     def messages(self) -> Iterator[BagMessage]:
         """Yield camera images, labels and measured joints for replay: never a command topic."""
@@ -117,36 +114,51 @@ class BagRecording(Recording):
         frames = partial(labelled_frames, self.bag, found, self.camera)
         return TopicLabels(found, self.bag.counts[found], frames)
 
-    def _read(
-        self, layout: JointLayout, survey: Survey | None, only: Wanted | None = None
-    ) -> Iterator[Frame]:
-        aligner = Aligner(layout, self.options.video_delay or 0.0)
-        labels, names = self.labels, StampNames()
-        assembly = Assembly(str(self.path), self.options.side_by_side, labels)
+    def _arrivals(self, reading: Reading) -> Iterator[Arrival]:
+        source, names = self.labels.topic, []
         with tempfile.TemporaryFile() as spool:
-            source = labels.topic
-            topic = MaskTopic(self.bag, source.name, self.camera, spool) if source else None
-            for message, msg in arrivals(self.bag, self.camera, assembly, survey):
-                if message.topic != self.camera:
-                    aligner.add_joints(message.topic, msg, message.arrival_ns)
+            masks = MaskTopic(self.bag, source.name, self.camera, spool) if source else None
+            for item in arrivals(self.bag, self.camera, reading):
+                if isinstance(item, JointMessage):
+                    yield item
                     continue
-                stamp = stamp_ns(msg.header)
-                name = names.name(stamp)
-                if only and not only(name):
-                    aligner.align(stamp, message.arrival_ns)  # It keeps the camera's clock.
-                    assembly.pass_over()
-                    continue
-                rgb = assembly.attempt("image", name, partial(decode_image, msg))
-                if rgb is not None:
-                    joints, after_seam = aligner.align(stamp, message.arrival_ns)
-                    frame = assembly.frame(
-                        name, rgb, joints, after_seam, topic.read if topic else None
-                    )
-                    if survey:
-                        survey.add_picture(self.camera, stamp, rgb)
-                        survey.add_conditions(aligner)
-                    yield frame
-            assembly.finish()
-            if topic and not only:
-                topic.report_strays()
-            labels.counted.only(names.given())
+                names.append(item.name)
+                if not reading.wants(item.name):
+                    yield item._replace(image=None)
+                else:
+                    yield item._replace(mask=masks.read(item.name)) if masks else item
+            if masks and not reading.only:
+                masks.report_strays()
+        self.labels.counted.only(names)
+
+
+def topic_layout(bag: BagReader) -> JointLayout:
+    """Lay out the joints that the bag has topics for."""
+    sources = filter(None, map(joint_source, joint_topics(bag.types)))
+    return JointLayout.in_usual_order(
+        {
+            channel
+            for arm, is_jaw in sources
+            for channel in JointLayout.of_arms(arm).channels
+            if channel.endswith("/jaw") == is_jaw
+        }
+    )
+
+
+def arrivals(bag: BagReader, camera: str | None, reading: Reading) -> Iterator[Arrival]:
+    """Yield the camera's and the arms' messages, and show a survey all of the bag's."""
+    wanted = {*joint_topics(bag.types), *([camera] if camera else [])}
+    names, survey = StampNames(), reading.survey
+    for message in bag.messages(bag.types if survey else wanted):
+        topic, type_name, arrival_ns, _ = message
+        msg = None
+        if type_name in DECODED_TYPES:
+            kind = "image" if topic == camera else "message"
+            msg = reading.attempt(kind, topic, partial(deserialise, message))
+        if survey:
+            survey.add_message(topic, type_name, arrival_ns, msg)
+        if msg is not None and topic == camera:
+            stamp = stamp_ns(msg.header)
+            yield Picture(arrival_ns, stamp, names.name(stamp), msg)
+        elif msg is not None and topic in wanted:
+            yield JointMessage(arrival_ns, topic, msg)

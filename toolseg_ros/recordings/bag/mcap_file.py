@@ -14,7 +14,8 @@ from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.records import Channel, Chunk, Message, Schema
 
-from toolseg_ros.recordings.storage.bag_file import BagFile, BagMessage, inflate
+from toolseg_ros.recordings.bag.messages import BagMessage
+from toolseg_ros.recordings.bag.storage import BagFile, inflate
 
 MAGIC = b"\x89MCAP0\r\n"
 _RECORD_HEADER = struct.Struct("<BQ")

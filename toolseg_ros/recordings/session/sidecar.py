@@ -1,6 +1,5 @@
 """The JSON file in which dvrk_data records when each frame of a video was captured."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.validation import MIB, parse_json, read_small
 
+_WHAT = "a readable dvrk_data sidecar"
+_LARGEST = 512 * MIB
+_VALUES_A_FRAME = 200  # The recorder writes a few dozen.
+_LONGEST_LATENCY = 1.0  # Seconds, as for --video-delay.
 TYPE = "dvrk_data:video_sidecar@1."
 
 
@@ -35,15 +39,21 @@ class Sidecar:
     @classmethod
     def read(cls, path: Path) -> "Sidecar":
         """Load the sidecar at `path`."""
+        text = read_small(path, "a dvrk_data sidecar", _LARGEST)
         try:
-            document = json.loads(path.read_bytes(), object_hook=_condense)
+            # Only frames are condensed as they are parsed. All else takes 20 times its length.
+            if sum(map(text.count, ",[{")) > _VALUES_A_FRAME * text.count('"frame_index"') + MIB:
+                raise ValueError("it is too large for the frames that it lists")
+            document = parse_json(text, path, _WHAT, _LARGEST, _condense)
             if not str(document.get("type", TYPE)).startswith(TYPE):
                 raise ValueError(f"its type is {document['type']}, not {TYPE}x")
             rows = np.array(document["frames"], np.int64).reshape(-1, len(_Row._fields))
             latency = float(document.get("estimated_latency_ms") or 0) / 1000
+            if not abs(latency) <= _LONGEST_LATENCY:
+                raise ValueError(f"its estimated_latency_ms is {latency * 1000:g}, over a second")
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as fault:
             cause = f"it lacks {fault}" if isinstance(fault, KeyError) else fault
-            raise ToolsegError(f"{path} is not a readable dvrk_data sidecar: {cause}") from fault
+            raise ToolsegError(f"{path} is not {_WHAT}: {cause}") from fault
         return cls(path, document.get("side_by_side", "undefined"), latency, rows)
 
     def times(self, shown_ns: NDArray[np.int64]) -> dict[int, tuple[int, int]]:

@@ -10,8 +10,8 @@ from rosbags.rosbag1 import Reader, ReaderError
 from rosbags.rosbag1.reader import Header, RecordType, normalize, read_bytes, read_uint32
 from rosbags.typesys.msg import normalize_msgtype
 
-from toolseg_ros.recordings.storage.bag_file import BagFile, BagMessage, inflate
-from toolseg_ros.recordings.storage.messages import ros1_to_cdr
+from toolseg_ros.recordings.bag.messages import BagMessage, ros1_to_cdr
+from toolseg_ros.recordings.bag.storage import BagFile, inflate
 
 MAGIC = b"#ROSBAG V2.0\n"
 

@@ -6,17 +6,21 @@ import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import zstandard
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labels import ROS1_SUFFIXES, has_suffix
-from toolseg_ros.recordings.storage.bag_file import BagFile, BagMessage, inflate
-from toolseg_ros.recordings.storage.mcap_file import McapFile
-from toolseg_ros.recordings.storage.parts import bag_parts
-from toolseg_ros.recordings.storage.ros1_file import Ros1File
-from toolseg_ros.recordings.storage.sqlite_file import SqliteFile, merge_log
+from toolseg_ros.labels import has_suffix
+from toolseg_ros.recordings.bag.mcap_file import McapFile
+from toolseg_ros.recordings.bag.messages import BagMessage, deserialise
+from toolseg_ros.recordings.bag.parts import bag_files, bag_parts
+from toolseg_ros.recordings.bag.ros1_file import Ros1File
+from toolseg_ros.recordings.bag.sqlite_file import SqliteFile, merge_log
+from toolseg_ros.recordings.bag.storage import BagFile, inflate
+from toolseg_ros.recordings.kinds import ROS1_SUFFIXES
+from toolseg_ros.stream import stamp_ns
 from toolseg_ros.wording import one_line
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -29,6 +33,7 @@ class BagReader:
 
     def __init__(self, path: Path) -> None:
         self.parts = bag_parts(path)
+        self.files = bag_files(path)
         self._files: list[BagFile] = []
         faults = []
         for part in self.parts:
@@ -53,6 +58,12 @@ class BagReader:
         for file in self._files:
             if any(file.counts[topic] for topic in topics):
                 yield from _until_damage(file, topics)
+
+    def stamps(self, topic: str) -> Iterator[int]:
+        """Yield the stamp of each readable message on `topic`, in nanoseconds."""
+        for message in self.messages([topic]):
+            with suppress(ToolsegError):
+                yield stamp_ns(deserialise(message).header)
 
     def _open(self, part: Path) -> BagFile:
         plain = self._plain_file(part)

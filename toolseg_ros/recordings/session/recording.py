@@ -1,21 +1,22 @@
-"""A dvrk_data session: MP4 videos, a sidecar for each, `index.json`, and a bag of robot topics."""
+"""One video stream of a session, with the joints from its bag."""
 
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from heapq import merge
+from operator import attrgetter
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels import StorePlace, inside, named_after
-from toolseg_ros.recordings.assembly import Assembly
-from toolseg_ros.recordings.bag_joints import arrivals, topic_layout
-from toolseg_ros.recordings.recording import Eye, ReadOptions
-from toolseg_ros.recordings.session_index import SessionIndex, sidecars
-from toolseg_ros.recordings.sidecar import Sidecar
-from toolseg_ros.recordings.storage.reader import BagReader
-from toolseg_ros.recordings.survey import Survey
-from toolseg_ros.recordings.video import JointMessage, VideoRecording
-from toolseg_ros.recordings.video_file import VideoFile
+from toolseg_ros.recordings.bag.reader import BagReader
+from toolseg_ros.recordings.bag.recording import arrivals, topic_layout
+from toolseg_ros.recordings.reading import Arrival, Reading
+from toolseg_ros.recordings.recording import ReadOptions
+from toolseg_ros.recordings.session.index import SessionIndex, sidecars
+from toolseg_ros.recordings.session.sidecar import Sidecar
+from toolseg_ros.recordings.video.reader import VideoFile
+from toolseg_ros.recordings.video.recording import VideoRecording
 from toolseg_ros.stream import JointLayout
 
 logger = logging.getLogger(__name__)
@@ -31,21 +32,23 @@ class SessionRecording(VideoRecording):
         self._sidecars = {v: Sidecar.read(found.get(v, v.with_suffix(".json"))) for v in videos}
         first = self._sidecars[videos[0]]
         delay = first.latency if options.video_delay is None else options.video_delay
-        half = _half(first.side_by_side, options.side_by_side)
-        super().__init__(path, replace(options, video_delay=delay, side_by_side=half), videos)
+        eye = options.side_by_side or ("left" if first.side_by_side in ("LR", "RL") else None)
+        if first.side_by_side == "RL":
+            self._halves = ("right", "left")
+        super().__init__(path, replace(options, video_delay=delay, side_by_side=eye), videos)
         self._bag = self._open_bag()
 
     @property
     def layout(self) -> JointLayout:
-        return topic_layout(self._bag) if self._bag else JointLayout(())
+        return topic_layout(self._bag) if self._bag else super().layout
 
     @property
     def store_place(self) -> StorePlace:
-        return StorePlace(self._index.folder, self.camera, self.options.side_by_side)
+        return StorePlace(self._index.folder, self.camera, self.half)
 
     def files(self) -> list[Path]:
-        described = [sidecar.path for sidecar in self._sidecars.values()]
-        return [*super().files(), *described, *(self._bag.parts if self._bag else [])]
+        bag = self._bag.files if self._bag else []
+        return list(dict.fromkeys([*super().files(), *self._index.files(), *bag]))
 
     def _open_bag(self) -> BagReader | None:
         try:
@@ -53,6 +56,10 @@ class SessionRecording(VideoRecording):
         except (ToolsegError, FileNotFoundError) as fault:
             logger.warning(f"{self.path} is read without joints: {fault}")
             return None
+
+    @property
+    def _joint_file(self) -> Path | None:
+        return None if self._bag else super()._joint_file
 
     def _label_folders(self) -> list[Path]:
         videos = list(self._sidecars)
@@ -62,15 +69,8 @@ class SessionRecording(VideoRecording):
         return [*named_after(videos[0]), *whole]
 
     def _times(self, video: VideoFile) -> dict[int, tuple[int, int]]:
-        return self._sidecars[video.path].times(video.times_ns)
+        return self._sidecars[video.path].times(video.shown_ns)
 
-    def _joints(self, assembly: Assembly, survey: Survey | None) -> Iterator[JointMessage]:
-        for message, msg in arrivals(self._bag, None, assembly, survey) if self._bag else ():
-            yield JointMessage(message.arrival_ns, message.topic, msg)
-
-
-def _half(order: str, eye: Eye | None) -> Eye | None:
-    """Return the half of the picture that holds `eye`, by default the left eye."""
-    if order == "RL":
-        return "left" if eye == "right" else "right"
-    return eye or ("left" if order == "LR" else None)
+    def _arrivals(self, reading: Reading) -> Iterator[Arrival]:
+        joints = arrivals(self._bag, None, reading) if self._bag else ()
+        return merge(joints, super()._arrivals(reading), key=attrgetter("arrival_ns"))

@@ -1,13 +1,15 @@
 """What a dvrk_data session holds, from its `index.json` or, failing that, from its files."""
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labels import VIDEO_SUFFIXES, entries, files_in, holds_bag
+from toolseg_ros.labels import entries, files_in
+from toolseg_ros.recordings.kinds import VIDEO_SUFFIXES, holds_bag
+from toolseg_ros.validation import read_json
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ class SessionIndex:
         left = [name for name in self.streams if re.search(r"(\b|_)left(\b|_)", name.lower())]
         names = list(self.streams) if len(self.streams) == 1 else left
         return self.streams[names[0]] if len(names) == 1 else []
+
+    def files(self) -> list[Path]:
+        """List the index, and the videos and sidecars of every stream."""
+        videos = [video for stream in self.streams.values() for video in stream]
+        found = [self.folder / "index.json", *videos, *chain(*sidecars(self.folder).items())]
+        return [file for file in found if file.exists()]
 
     def choose(self, name: str | None) -> list[Path]:
         """Return the videos of the stream `name`, or of the default one."""
@@ -65,8 +73,8 @@ def _ends(path: Path, length: int = 8192) -> str:
 
 
 def _read_index(folder: Path) -> tuple[dict[str, list[Path]], Path | None]:
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        index = json.loads((folder / "index.json").read_bytes())
+    with suppress(ToolsegError, KeyError, TypeError, AttributeError):
+        index = read_json(folder / "index.json", "a session's index")
         streams = {}
         for stream in index["streams"]:
             videos = [folder / Path(video["file"]).name for video in stream.get("videos") or []]

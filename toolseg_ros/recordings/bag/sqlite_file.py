@@ -6,7 +6,8 @@ from pathlib import Path
 
 import apsw
 
-from toolseg_ros.recordings.storage.bag_file import BagFile, BagMessage
+from toolseg_ros.recordings.bag.messages import BagMessage
+from toolseg_ros.recordings.bag.storage import BagFile
 
 
 class SqliteFile(BagFile):
@@ -14,18 +15,24 @@ class SqliteFile(BagFile):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        if (missing := _declared_size(path) - path.stat().st_size) > 0:
+            self.loss = f"its last {missing:,} bytes are lost"
+        self._rows = 0
+        self._lost: set[int] = set()
         with closing(self._connect()) as database:
             rows = database.execute("SELECT id, name, type FROM topics")
             self._topics = {number: (name, type_name) for number, name, type_name in rows}
             self.types = dict(self._topics.values())
             try:
-                rows = database.execute("SELECT topic_id, timestamp FROM messages ORDER BY id")
-                for topic, arrival_ns in rows:
-                    self._count(*self._topics[topic], arrival_ns)
+                rows = database.execute("SELECT id, topic_id, timestamp FROM messages ORDER BY id")
+                for row, topic, arrival_ns in rows:
+                    self._rows += 1
+                    if self.loss and not _has_whole_body(database, row):
+                        self._lost.add(row)
+                    else:
+                        self._count(*self._topics[topic], arrival_ns)
             except apsw.CorruptError:
-                self.loss = "whatever was recorded after them is lost"
-        if (missing := _declared_size(path) - path.stat().st_size) > 0:
-            self.loss = f"its last {missing:,} bytes are lost"
+                self.loss = self.loss or "whatever was recorded after them is lost"
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
         numbers = ",".join(str(n) for n, (name, _) in self._topics.items() if name in topics)
@@ -37,11 +44,9 @@ class SqliteFile(BagFile):
             f" WHERE topic_id IN ({numbers}) ORDER BY timestamp, id"
         )
         with closing(self._connect()) as database:
-            for row, topic, arrival_ns in database.execute(order, (self.counts.total(),)):
-                # The body of one of the last messages may lie beyond the cut.
-                with suppress(*([apsw.CorruptError] if self.loss else [])):
-                    data = database.execute("SELECT data FROM messages WHERE id = ?", (row,)).get
-                    yield BagMessage(*self._topics[topic], arrival_ns, data)
+            for row, topic, arrival_ns in database.execute(order, (self._rows,)):
+                if row not in self._lost:
+                    yield BagMessage(*self._topics[topic], arrival_ns, _body(database, row))
 
     def _connect(self) -> apsw.Connection:
         # `immutable` keeps SQLite from putting lock or journal files beside the bag.
@@ -58,6 +63,17 @@ def merge_log(path: Path) -> None:
     """Fold the write-ahead log that a crash left beside `path` into it. For private copies only."""
     with closing(apsw.Connection(str(path))) as database:
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+
+def _body(database: apsw.Connection, row: int) -> bytes:
+    return bytes(database.execute("SELECT data FROM messages WHERE id = ?", (row,)).get)
+
+
+def _has_whole_body(database: apsw.Connection, row: int) -> bool:
+    """Try a row of a cut-off file, since its body may lie beyond the cut."""
+    with suppress(apsw.CorruptError):
+        return _body(database, row) is not None
+    return False
 
 
 def _page_size(header: bytes) -> int:

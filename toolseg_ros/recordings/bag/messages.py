@@ -1,17 +1,42 @@
 """Serialised images and joint states. No other type is ever decoded, so none need be known."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.storage.bag_file import BagMessage
 from toolseg_ros.stream import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, JOINT_STATE, Message
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 DECODED_TYPES = (*IMAGE_TYPES, JOINT_STATE)
+
+
+class BagMessage(NamedTuple):
+    """A message as it was recorded."""
+
+    topic: str
+    type: str
+    """Spelled as in ROS 2: `sensor_msgs/msg/Image`."""
+    arrival_ns: int
+    data: bytes
+    """ROS 2's CDR, for images and joint states even if the bag is from ROS 1."""
+
+
+class StampNames:
+    """Names a message by its header stamp: `STAMP`, then `STAMP_1`, ... if that comes again."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[int] = Counter()
+
+    def name(self, stamp: int) -> str:
+        """Name the next message."""
+        repeats = self._seen[stamp]
+        self._seen[stamp] += 1
+        return f"{stamp}_{repeats}" if repeats else str(stamp)
 
 
 @cache

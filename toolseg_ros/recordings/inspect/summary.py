@@ -1,15 +1,18 @@
-"""One pass over a recording, to say what it holds."""
+"""What a recording holds, in words and tables. Names are users' own, and are never markup."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
+from rich.table import Table
+from rich.text import Text
 
 from toolseg_ros.arrays import Size
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.progress import track
+from toolseg_ros.recordings.inspect.survey import StreamStats, Survey
 from toolseg_ros.recordings.recording import Recording
-from toolseg_ros.recordings.report import layout_lines
-from toolseg_ros.recordings.survey import Survey
+from toolseg_ros.stream import JointLayout
 
 
 def inspect_recording(recording: Recording, survey: Survey) -> dict[str, list[str]]:
@@ -41,6 +44,7 @@ def inspect_recording(recording: Recording, survey: Survey) -> dict[str, list[st
     return {
         "Recording": [str(recording.path)],
         "Frames": [_frames(recording, sizes, windows) if frames else no_frames],
+        "Stereo": ["two eyes side by side: choose with --side-by-side"] * survey.side_by_side,
         "Joints": joints,
         "Conditions": [f"{note} ({count} of {frames} frames)" for note, count in amiss],
         "Labels": labels,
@@ -79,3 +83,39 @@ def _labels(recording: Recording, frames: int, labelled: int, with_instrument: i
     lines = [coverage, f"from {' and '.join(recording.labels.sources)}"]
     left_out = recording.labels.left_out
     return [*lines, f"and {left_out} model-labelled"] if left_out else lines
+
+
+def stream_table(streams: Mapping[str, StreamStats]) -> Table:
+    """Tabulate each stream's type, count, rate, gaps, sizes and odd stamps."""
+    table = Table(box=None, pad_edge=False)
+    for title in ("Topic", "Type", "Count", "Rate", "Gaps", "Notes"):
+        numeric = title in ("Count", "Rate")
+        table.add_column(title, justify="right" if numeric else "left", overflow="fold")
+    for name, stream in sorted(streams.items()):
+        rate = f"{stream.rate:.1f} Hz" if stream.rate else "-"
+        gaps = f"{stream.gaps}, longest {stream.longest_gap * 1000:,.0f} ms" if stream.gaps else "0"
+        cells = name, stream.type.rpartition("/")[2], str(stream.count), rate, gaps, _notes(stream)
+        table.add_row(*map(Text, cells))
+    return table
+
+
+def layout_lines(layout: JointLayout) -> list[str]:
+    """Say how many channels there are, then list each arm's."""
+    if not layout.channels:
+        return ["none"]
+    lines = [f"{len(layout)} channels"]
+    for arm in layout.arms:
+        joints = (layout.channels[index].partition("/")[2] for index in layout.indices(arm))
+        lines.append(f"{arm}: {', '.join(joints)}")
+    return lines
+
+
+def _notes(stream: StreamStats) -> str:
+    stamps = {
+        "zero": stream.zero_stamps,
+        "repeated": stream.repeated_stamps,
+        "backward": stream.backward_stamps,
+    }
+    notes = [f"{width}x{height}" for (width, height), _ in stream.sizes.most_common(3)]
+    notes += [f"{kind} stamps: {count}" for kind, count in stamps.items() if count]
+    return ", ".join(notes)

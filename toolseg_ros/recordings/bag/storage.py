@@ -6,23 +6,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import lz4.frame  # type: ignore[import-untyped]
 import zstandard
 
+from toolseg_ros.recordings.bag.messages import BagMessage
+
 logger = logging.getLogger(__name__)
-
-
-class BagMessage(NamedTuple):
-    """A message as it was recorded."""
-
-    topic: str
-    type: str
-    """Spelled as in ROS 2: `sensor_msgs/msg/Image`."""
-    arrival_ns: int
-    data: bytes
-    """ROS 2's CDR, for images and joint states even if the bag is from ROS 1."""
 
 
 class BagFile(ABC):

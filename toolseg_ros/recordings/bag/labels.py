@@ -1,0 +1,176 @@
+"""A bag's own labels, in a folder or on a topic, and never another camera's or bag's."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import zstandard
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels import MaskFolder, StorePlace, entries, inside, named_after
+from toolseg_ros.recordings.bag.messages import (
+    BagMessage,
+    StampNames,
+    deserialise,
+    find_image_topic,
+    image_topics,
+)
+from toolseg_ros.recordings.bag.reader import BagReader
+from toolseg_ros.recordings.kinds import holds_bag
+from toolseg_ros.stream import Message, camera_topics, label_topics, mask_topics, stamp_ns
+from toolseg_ros.wording import some
+
+logger = logging.getLogger(__name__)
+
+
+def find_labels(
+    path: Path, bag: BagReader, camera: str, chosen: str | None, stores: StorePlace
+) -> MaskFolder | str:
+    """Return a folder of masks, which may be empty, or the name of a mask topic."""
+    if chosen is not None:
+        return _chosen_labels(bag.types, chosen)
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link's neighbours, not its target's)
+    return (
+        MaskFolder.find(None, stores.others([*inside(path), *named_after(path)]))
+        or _mask_topic(bag.types, camera)
+        or _shared_folder(path, bag, camera)
+    )
+
+
+def _chosen_labels(topics: Mapping[str, str], chosen: str) -> MaskFolder | str:
+    if topic := find_image_topic(topics, chosen):
+        return topic
+    if not Path(chosen).expanduser().is_dir():
+        choices = ", ".join(image_topics(topics))
+        raise ToolsegError(f"--labels {chosen} is neither a folder nor one of {choices}")
+    return MaskFolder.find(chosen, [])
+
+
+def _mask_topic(topics: Mapping[str, str], camera: str) -> str | None:
+    """Take the mask topic whose name is nearer to this camera's than to any other's."""
+    cameras = camera_topics(topics)
+    nearness = {
+        topic: _shared_words(topic, camera)
+        for topic in label_topics(topics)
+        if topic != camera
+        and all(_shared_words(topic, camera) >= _shared_words(topic, other) for other in cameras)
+        and not {"left", "right"} <= _words(topic) | _words(camera)
+    }
+    nearest = [topic for topic, words in nearness.items() if words == max(nearness.values())]
+    if len(nearest) > 1:
+        logger.warning(f"using no labels: choose one of {', '.join(nearest)} with --labels")
+    if not label_topics(topics) and (doubtful := mask_topics(topics)):
+        logger.info(
+            f"not using {some(doubtful)}, which a model may have published: "
+            "name a topic that holds true labels with --labels"
+        )
+    return nearest[0] if len(nearest) == 1 else None
+
+
+def _words(topic: str) -> set[str]:
+    return set(topic.lower().replace("_", "/").split("/")) - {"", "image", "raw", "compressed"}
+
+
+def _shared_words(topic: str, other: str) -> int:
+    return len(_words(topic) & _words(other))
+
+
+def _shared_folder(path: Path, bag: BagReader, camera: str) -> MaskFolder:
+    """Take from a `ground_truth/` beside the bag what no other bag there could claim."""
+    masks = MaskFolder.find(None, [path.parent / "ground_truth"])
+    if not masks or (path.parent / "images").is_dir():
+        return MaskFolder()
+    others = [entry for entry in entries(path.parent) if entry != path and holds_bag(entry)]
+    if not others:
+        return masks
+    stamps = list(bag.stamps(camera))
+    own = set(map(StampNames().name, stamps)) & masks.paths.keys()
+    for other in others if own else []:
+        claimed = set(map(StampNames().name, _stamps_near(other, min(stamps), max(stamps))))
+        if contested := own & claimed:
+            logger.warning(
+                f"leaving out {len(contested)} masks in {masks.source} that fit both {path.name} "
+                f"and {other.name}: move them to BAG_ground_truth, or pass --labels"
+            )
+            own -= contested
+    return MaskFolder({name: file for name, file in masks.paths.items() if name in own})
+
+
+def _stamps_near(path: Path, first_ns: int, last_ns: int) -> Iterator[int]:
+    """Yield another bag's image stamps, without reading on if they are from another time."""
+    with suppress(ToolsegError):
+        bag = BagReader(path)
+        reach = bag.duration_ns + 10**9
+        for camera in camera_topics(bag.types):
+            for stamp in bag.stamps(camera):
+                if stamp and not first_ns - reach <= stamp <= last_ns + reach:
+                    break
+                yield stamp
+
+
+class MaskTopic:
+    """Finds each frame's mask by header stamp, however early or late it arrived.
+
+    It reads the topic on its own, as far as it must. The masks that it passes on the way wait,
+    compressed, in the temporary file `spool`.
+    """
+
+    def __init__(self, bag: BagReader, topic: str, camera: str, spool: IO[bytes]) -> None:
+        self._topic = topic
+        self._type = bag.types[topic]
+        self._count = bag.counts[topic]
+        self._trust_order = _can_trust_order(bag, topic, camera)
+        self._unread = self._named(bag.messages([topic]))
+        self._spool = spool
+        self._waiting: dict[str, tuple[int, int]] = {}
+        self._strays: list[str] = []
+
+    def read(self, name: str) -> Message | None:
+        """Find the mask of the frame `name`, if it has one. Ask once for each frame."""
+        if name in self._waiting:
+            offset, length = self._waiting.pop(name)
+            self._spool.seek(offset)
+            data = zstandard.decompress(self._spool.read(length))
+            return deserialise(BagMessage(self._topic, self._type, 0, data))
+        for other, message in self._unread:
+            if other == name:
+                return deserialise(message)
+            offset = self._spool.seek(0, os.SEEK_END)
+            self._waiting[other] = offset, self._spool.write(zstandard.compress(message.data, 1))
+        return None
+
+    def report_strays(self) -> None:
+        """Warn of the masks that no frame asked for."""
+        unread = [name for name, _ in self._unread]
+        if strays := [*self._waiting, *unread, *self._strays]:
+            logger.warning(
+                f"{len(strays)} of {self._count} masks on {self._topic} match no frame's stamp "
+                f"({some(strays)})"
+            )
+
+    def _named(self, messages: Iterator[BagMessage]) -> Iterator[tuple[str, BagMessage]]:
+        names = StampNames()
+        for message in messages:
+            try:
+                stamp = stamp_ns(deserialise(message).header)
+            except ToolsegError:
+                self._strays.append("unreadable")
+                continue
+            if stamp or self._trust_order:
+                yield names.name(stamp), message
+            else:
+                self._strays.append("stamp 0")
+
+
+def labelled_frames(bag: BagReader, topic: str, camera: str) -> list[str]:
+    """Name the frames that the masks on `topic` are for."""
+    names, trust_order = StampNames(), _can_trust_order(bag, topic, camera)
+    return [names.name(stamp) for stamp in bag.stamps(topic) if stamp or trust_order]
+
+
+def _can_trust_order(bag: BagReader, topic: str, camera: str) -> bool:
+    # Without stamps only the order is left, and that says nothing once a mask is missing.
+    return bag.counts[topic] == bag.counts[camera]

@@ -1,0 +1,1 @@
+"""What a recording or a live rig holds: rates, gaps, joints and the video delay."""
