@@ -17,7 +17,17 @@ setup(
     license="Apache-2.0; the starter model is for non-commercial research only",
     python_requires=">=3.10",
     packages=find_packages(include=["toolseg_ros", "toolseg_ros.*"]),
-    package_data={"": ["py.typed", "*.safetensors", "*.md", "*.yaml", "**/*.yaml", "templates/*"]},
+    package_data={
+        "": [
+            "py.typed",
+            "*.safetensors",
+            "*.md",
+            "*.yaml",
+            "**/*.yaml",
+            "templates/*",
+            "shipped/*.zip",
+        ]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/toolseg"]),
         ("share/toolseg", ["package.xml", "resource/path.dsv"]),
@@ -39,6 +49,7 @@ setup(
         "numpy>=1.26,<3",
         "onnx>=1.18,<2",
         "onnxruntime>=1.22,<2",
+        "onnxscript>=0.5,<1",
         "opencv-python-headless>=4.10,<6",
         "pillow>=10.2,<14",
         "platformdirs>=4.2,<5",

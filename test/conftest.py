@@ -7,8 +7,13 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    """A cache that starts empty, but for exported graphs: they are slow, and keyed by code."""
+    home, graphs = tmp_path_factory.mktemp("cache"), Path(__file__).parents[1] / ".graph_cache"
+    graphs.mkdir(exist_ok=True)
+    (home / "toolseg").mkdir()
+    (home / "toolseg" / "graphs").symlink_to(graphs)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(home))
         yield
 
 
