@@ -1,17 +1,21 @@
+import hashlib
 import json
 import shutil
 import signal
+from pathlib import Path
 from unittest import mock
 
 import pytest
 from support.labelled_folders import write_folder
 
-from toolseg_ros.ablation import simulated
+from toolseg_ros.ablation import data as ablation_data
 from toolseg_ros.ablation.plan import Simulation
 from toolseg_ros.cli.main import run
 from toolseg_ros.inference.prior import Prior
 from toolseg_ros.models import ModelFile
 from toolseg_ros.training import loop
+
+pytestmark = pytest.mark.slow
 
 ROWS = ("--row", "ucl", "--row", "unet", "--row", "both-cpc", "--row", "both-shuffled")
 
@@ -104,8 +108,8 @@ def test_a_run_stopped_by_the_clock_resumes_and_takes_a_users_calibration(
     ablate, tmp_path, monkeypatch
 ):
     scenes = Simulation(size=(64, 48), training=1, scored=1, frames=3)
-    [training], [scored] = simulated.simulate(scenes, tmp_path)
-    simulated.calibrations(scenes, seed=0)[0].write(tmp_path / "rig.yaml")
+    [training], [scored] = ablation_data.simulate(scenes, tmp_path)
+    ablation_data.simulated_calibrations(scenes, seed=0)[0].write(tmp_path / "rig.yaml")
     arguments = [tmp_path / "out", "--train", training, "--score", scored, "--row", "ucl"]
     arguments += ["--calibration", tmp_path / "rig.yaml"]
     save = loop.Trainer._save
@@ -125,6 +129,45 @@ def test_a_run_stopped_by_the_clock_resumes_and_takes_a_users_calibration(
     assert "from 1 of 13 runs" in resumed.out
     assert prior.call_count == 3 * 2  # clean and occluded
     assert ModelFile.read(model(tmp_path / "out", "unet")).spec.provenance["steps"] == 3
+
+
+def test_a_released_result_opens_whole_and_is_never_mixed_with_new_ones(
+    ablate, tmp_path, monkeypatch
+):
+    for module in ("study", "scheduler"):
+        monkeypatch.setattr(f"toolseg_ros.ablation.{module}.__version__", "99")
+    stored = json.loads((Path(__file__).parent / "released/unet.0.json").read_text())
+    for seed, side in enumerate(("training", "scored")):
+        write_folder(tmp_path / side, seed=seed)
+        # As 0.3.0 identified a folder.
+        files = [
+            f for d in ("images", "ground_truth") for f in sorted(tmp_path.glob(f"{side}/{d}/*"))
+        ]
+        digest = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
+        stored["settings"][f"{side} recordings"] = [digest]
+    out, data = tmp_path / "out", ("--train", tmp_path / "training", "--score", tmp_path / "scored")
+    (out / "results").mkdir(parents=True)
+    (out / "results/unet.0.json").write_text(json.dumps(stored))
+
+    assert ablate(out, *data, "--row", "unet").code == 0
+    page = (out / "ablation.md").read_text("utf-8")
+    assert "with toolseg 0.3.0," in page
+    assert "| 3D U-Net | 32x32 | 1 of 1 | 10.4 | 90.42 | 0.3 | 7.49 | 10.4 | 88.78 |" in page
+    assert "would not compare" in ablate(out, *data, "--row", "noise").err
+    swapped = "--train", tmp_path / "scored", "--score", tmp_path / "training"
+    assert "in training recordings, scored recordings:" in ablate(out, *swapped).err
+    assert [json.loads(path.read_text()) for path in out.glob("results/*")] == [stored]
+
+
+def test_its_outputs_never_replace_or_join_its_inputs(ablate, tiny_plan, tmp_path):
+    for seed, name in enumerate("ab"):
+        write_folder(tmp_path / name, 1, seed=seed)
+    data, out = ("--train", tmp_path / "a", "--score", tmp_path / "b"), tmp_path / "out"
+    (out / "results").mkdir(parents=True)
+    plan = shutil.copy(tiny_plan, out / "ablation.md")
+    assert "ablation.md is an input" in ablate(out, *data, config=plan).err
+    assert plan.read_text() == tiny_plan.read_text()
+    assert "would become a part of" in ablate(tmp_path / "a/labels", *data).err
 
 
 def test_a_failed_run_does_not_stop_the_others(ablate, tmp_path):
@@ -162,7 +205,8 @@ def test_bad_requests_are_refused_before_any_work(ablate, tmp_path, monkeypatch,
     monkeypatch.chdir(tmp_path)
     for name, seed, labels in (("a", 0, None), ("copy", 0, None), ("b", 1, None), ("bare", 2, {})):
         write_folder(tmp_path / name, 1, labels, seed)
-    refused = ablate("out", *arguments.split())
+    words = arguments.split()
+    refused = ablate(words[1]) if words[0] == "--out" else ablate("out", *words)
     assert refused.code != 0
     assert cause in refused.err
     assert not (tmp_path / "out").exists()

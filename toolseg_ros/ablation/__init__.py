@@ -1,1 +1,1 @@
-"""The paper's table: every method trained and scored alike, over several seeds."""
+"""The paper's comparison: a plan on some data is a study, whose runs fill a table."""

@@ -1,14 +1,31 @@
-"""The recordings that the table is trained and scored on, and what identifies them."""
+"""The recordings that the table is trained and scored on: a user's, or simulated ones."""
 
-from collections.abc import Sequence
+import csv
+from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+from filelock import FileLock
+
+from toolseg_ros.ablation.plan import Simulation
 from toolseg_ros.digests import digest_files
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation import check_labelled
-from toolseg_ros.recordings import ReadOptions, Recording, open_recordings
+from toolseg_ros.outputs import staged
+from toolseg_ros.progress import track
+from toolseg_ros.recordings import ReadOptions, Recording, Wanted, open_recordings
+from toolseg_ros.robot import Calibration
+from toolseg_ros.simulation import Scene, misregistered
+from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, JointLayout, encode_png
 from toolseg_ros.training.dataset import overlapping
+
+FIRST_TRAINING, FIRST_SCORED = 1000, 2000
+"""Scene seeds, clear of each other and of those that the shipped networks were trained on."""
+
+RATE = 15
+"""Simulated frames a second."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +46,9 @@ class Source:
         digest = digest_files(recording.files())
         return cls(recording.path, recording.options, digest, *counts, len(recording.layout) > 0)
 
-    def open(self) -> Recording:
-        return open_recordings([self.path], self.options)[0]
+    def open(self, shuffle_joints: bool = False) -> Recording:
+        [recording] = open_recordings([self.path], self.options)
+        return shuffled(recording) if shuffle_joints else recording
 
 
 @dataclass(frozen=True)
@@ -41,19 +59,16 @@ class Data:
     scored: list[Source]
 
     @classmethod
-    def survey(cls, training: Sequence[Path], scored: Sequence[Path], how: ReadOptions) -> "Data":
-        """Open and check every recording. A machine's labels count in training only."""
-        learnt = open_recordings(training, replace(how, model_labels=True))
-        judged = open_recordings(scored, how)
-        for recording in judged:
+    def of(cls, training: Sequence[Recording], scored: Sequence[Recording]) -> "Data":
+        for recording in scored:
             check_labelled(recording)
-        if not any(recording.label_count for recording in learnt):
-            check_labelled(learnt[0])
-        sides = [{each.digest: each for each in map(Source.of, side)} for side in (learnt, judged)]
-        copies = [each.path for digest, each in sides[1].items() if digest in sides[0]]
-        if leaks := overlapping(judged, learnt) + copies:
+        if not any(recording.label_count for recording in training):
+            check_labelled(training[0])
+        learnt, judged = (_by_contents(side) for side in (training, scored))
+        copies = [each.path for key, each in judged.items() if key in learnt]
+        if leaks := overlapping(scored, training) + copies:
             raise ToolsegError(f"{leaks[0]} is to be scored, but it or a copy is also in --train")
-        return cls(*(list(side.values()) for side in sides))
+        return cls(list(learnt.values()), list(judged.values()))
 
     @property
     def has_joints(self) -> bool:
@@ -68,3 +83,70 @@ class Data:
             "scored recordings": [each.digest for each in self.scored],
             "reading options": vars(self.scored[0].options),
         }
+
+
+def _by_contents(recordings: Sequence[Recording]) -> dict[tuple[str, str | None], Source]:
+    return {(each.digest, each.options.side_by_side): each for each in map(Source.of, recordings)}
+
+
+@dataclass(frozen=True)
+class _ShuffledOptions(ReadOptions):
+    """The frame cache knows a recording by its path and options, and must tell the two apart."""
+
+
+def shuffled(recording: Recording) -> Recording:
+    """Give each frame the joints from half a recording away, as the control for kinematics.
+
+    They keep their range and their smoothness, so the pre-trained encoder sees nothing strange.
+    Noise in their place could do harm, which would pass for the worth of the true joints.
+    """
+
+    def frames(layout: JointLayout, only: Wanted | None = None) -> Iterator[Frame]:
+        joints = {frame.name: frame.joints for frame in recording.frames(layout)}
+        names, half = list(joints), len(joints) // 2
+        lenders = dict(zip(names, names[half:] + names[:half], strict=True))
+        for frame in recording.frames(layout, only):
+            yield replace(frame, joints=joints[lenders[frame.name]])
+
+    twin = copy(recording)
+    vars(twin).update(frames=frames, options=_ShuffledOptions(**vars(recording.options)))
+    return twin
+
+
+def simulate(settings: Simulation, home: Path) -> tuple[list[Path], list[Path]]:
+    """Return the folders to train on and to score, writing those that `home` lacks."""
+    return (
+        [_folder(settings, FIRST_TRAINING + number, home) for number in range(settings.training)],
+        [_folder(settings, FIRST_SCORED + number, home) for number in range(settings.scored)],
+    )
+
+
+def simulated_calibrations(settings: Simulation, seed: int) -> list[Calibration]:
+    """Calibrate each scored scene, with an error whose direction depends on the seed."""
+    rng, error = np.random.default_rng(seed), settings.registration_error_mm / 1000
+    scenes = (Scene(FIRST_SCORED + number, settings.size) for number in range(settings.scored))
+    return [misregistered(scene, error, rng) for scene in scenes]
+
+
+def _folder(settings: Simulation, seed: int, home: Path) -> Path:
+    width, height = settings.size
+    folder = home / f"{width}x{height}x{settings.frames}" / f"scene_{seed}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        if not folder.exists():
+            with staged(folder) as draft:
+                _write_scene(Scene(seed, settings.size), settings.frames, draft)
+    return folder
+
+
+def _write_scene(scene: Scene, frames: int, folder: Path) -> None:
+    for part in ("images", "ground_truth"):
+        (folder / part).mkdir(parents=True)
+    with (folder / "joints.csv").open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["frame", *DEFAULT_LAYOUT.channels])
+        for index in track(range(frames), f"Simulating {folder.name}"):
+            name, shot = f"{index:06}", scene.render(index / RATE)
+            table.writerow([name, *scene.joints(index / RATE)])
+            for part, image in (("images", shot.rgb), ("ground_truth", shot.mask)):
+                (folder / part / f"{name}.png").write_bytes(encode_png(image))

@@ -1,7 +1,7 @@
 """What the table holds: its rows and claims, at a size."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
@@ -17,6 +17,7 @@ PAPER = "paper"
 """The family whose settings also pre-train the CPC encoders."""
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]*$")]  # It names files.
+Side = Annotated[int, Field(ge=16, le=4096)]
 Scoring = Literal["blocks", "causal"]
 
 
@@ -26,6 +27,12 @@ class Published(Settings):
     clean: float | None = None
     iqr: float | None = None
     occlusion: float | None = None
+
+    def figure(self, measure: str) -> float | None:
+        """Return one of them, or for `change` the occluded score less the clean one."""
+        if measure != "change":
+            return cast(float | None, getattr(self, measure))
+        return None if self.clean is None or self.occlusion is None else self.occlusion - self.clean
 
 
 class Row(Settings):
@@ -58,10 +65,10 @@ class Claim(Settings):
 class Simulation(Settings):
     """The recordings that are made when none are given."""
 
-    size: tuple[PositiveInt, PositiveInt]
+    size: tuple[Side, Side]
     training: int = Field(ge=1, le=1000)
     scored: int = Field(ge=1, le=1000)
-    frames: PositiveInt
+    frames: int = Field(ge=1, le=100_000)
     registration_error_mm: float = Field(default=5.0, ge=0)
 
 
@@ -70,7 +77,7 @@ class Plan(Settings):
 
     steps: PositiveInt
     """Of supervised training, the same for every row."""
-    seeds: PositiveInt = 3
+    seeds: int = Field(default=3, ge=1, le=100)
     simulation: Simulation
     families: dict[str, dict[str, Any]]
     """Training settings, each with the `preset` that they change."""
@@ -102,7 +109,10 @@ def load_plan(name: str) -> Plan:
     """Load a size, or a YAML file that changes the size named by its `preset` key."""
     rows = read_settings("rows", "rows", {"rows": _PLANS / "rows.yaml"})
     with faults_of(name):
-        return Plan.model_validate(merge(rows, read_settings(name, "small", SIZES)))
+        plan = Plan.model_validate(merge(rows, read_settings(name, "small", SIZES)))
+    for row in plan.rows.values():
+        plan.config(row, 0)  # A bad recipe shows now, and not hours later.
+    return plan
 
 
 def _rescaled(stages: tuple[Stage, ...], steps: int) -> tuple[Stage, ...]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from toolseg_ros.ablation.results import CONDITIONS, Scores
+from toolseg_ros.ablation.study import CONDITIONS, Scores
 from toolseg_ros.arrays import Mask
 from toolseg_ros.evaluation import (
     FrameScore,
@@ -15,7 +15,7 @@ from toolseg_ros.evaluation import (
     score_frame,
     summarise,
 )
-from toolseg_ros.inference import Intake, Segmenter
+from toolseg_ros.inference import Preprocessor, Segmenter
 from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
 from toolseg_ros.recordings import Recording
@@ -56,18 +56,19 @@ def score_in_blocks(model: Path, recordings: Sequence[Recording], device: str) -
 
 def block_masks(network: Network, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Mask]]:
     """Yield each frame with its masks, one for each of `CONDITIONS`."""
-    conditions, intake = [make_condition(name) for name in CONDITIONS], Intake(network.spec.layout)
+    conditions = [make_condition(name) for name in CONDITIONS]
+    prepare = Preprocessor(network.spec.layout).prepare
     size, device = network.spec.architecture.size, next(network.parameters()).device
     for block in _blocks(frames):
         places, pictures = [], []
         for index, frame in block:
-            places.append(intake.take(frame.rgb, frame.joints, frame.starts_window).canvas.picture)
+            places.append(prepare(frame.rgb, frame.joints, frame.starts_window).canvas.picture)
             pictures.append([shrink(spoil(frame, index)[places[-1]], size) for spoil in conditions])
         joints = [[frame.joints] * len(conditions) for _, frame in block]
         clips = (torch.tensor(np.stack(x, axis=1), device=device) for x in (pictures, joints))
         with torch.no_grad():
             # A short block's first frame stands in for missing ones, so its masks are the last.
-            logits = network(*clips)[:, -len(block) :].transpose(0, 1).cpu().numpy()
+            logits = network(*clips)[:, -len(block) :, 0].transpose(0, 1).cpu().numpy()
         for (_, frame), place, planes in zip(block, places, logits, strict=True):
             masks = np.zeros((len(conditions), *frame.rgb.shape[:2]), np.uint8)
             for plane, mask in zip(planes, masks, strict=True):

@@ -2,6 +2,7 @@
 
 import glob
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -45,26 +46,36 @@ def ablate(
     """Train and score every row of the paper's table. Repeat the command to resume it."""
     options.check_positive("--minutes", minutes)
     deadline = minutes and time.monotonic() + 60 * minutes
-    training, scored = _matches(train or []), _matches(score or [])
+    training, scored = _matches(train or [], out), _matches(score or [], out)
+    if bool(training) != bool(scored):
+        raise ToolsegError("give both --train and --score, or neither to use simulation")
 
     from toolseg_ros.ablation.plan import load_plan
     from toolseg_ros.recordings import ReadOptions
 
     plan = load_plan(config)
+    if unknown := [name for name in row or () if name not in plan.rows]:
+        raise ToolsegError(f"unknown row {unknown[0]!r}: choose from {', '.join(plan.rows)}")
     delay = options.delay_of(calibration, video_delay)
     reading = ReadOptions(image_topic, labels, delay, side_by_side)
+    if not training and (calibration or reading != ReadOptions()):
+        raise ToolsegError("--calibration and the options for reading need --train and --score")
 
-    from toolseg_ros.ablation.request import Request, fulfil  # Last, since torch is slow.
+    from toolseg_ros.ablation.scheduler import run_study  # Last, since torch is slow.
+    from toolseg_ros.ablation.study import Study
+    from toolseg_ros.inference import resolve_device
 
-    request = Request(plan, out, training, scored, reading, calibration, row or ())
-    fulfil(request, device, jobs, deadline)
+    prepare = partial(Study.open, plan, out, training, scored, reading, calibration, Path(config))
+    run_study(prepare, row or (), resolve_device(device), jobs, deadline)
 
 
-def _matches(patterns: list[str]) -> list[Path]:
+def _matches(patterns: list[str], out: Path) -> list[Path]:
     paths: list[Path] = []
     for pattern in (Path(each).expanduser() for each in patterns):
-        found = [pattern] if pattern.exists() else sorted(glob.glob(str(pattern)))  # noqa: PTH207
+        found = [pattern] if pattern.exists() else sorted(map(Path, glob.glob(str(pattern))))  # noqa: PTH207
+        # On resuming, `data/*` would also match `--out data/table`.
+        found = [each for each in found if each == pattern or each.resolve() != out.resolve()]
         if not found:
             raise ToolsegError(f"{pattern} does not exist, and matches nothing")
-        paths += map(Path, found)
+        paths += found
     return paths

@@ -5,7 +5,7 @@ rows:
     family: ternaus
     paper: {clean: 76.67, iqr: 13.63}
   ucl:
-    label: "UCL stand-in: projected arms"
+    label: "UCL-like: projected arms"
     projects_onto: unet
     needs_joints: true
     paper: {clean: 88.49, iqr: 11.22}
@@ -55,12 +55,12 @@ rows:
 # Each says that `row` scores above `above`. Where `paper` is left out, the rows' figures give it.
 claims:
   - {text: The 3D U-Net beats TernausNet, row: unet, above: ternaus}
-  - {text: The 3D U-Net beats the UCL stand-in, row: unet, above: ucl, scoring: causal}
+  - {text: The 3D U-Net beats the UCL-like row, row: unet, above: ucl, scoring: causal}
   - {text: Image CPC helps, row: image-cpc, above: unet}
   - {text: Both CPC encoders help, row: both-cpc, above: unet}
   - {text: Kinematic CPC adds to image CPC, row: both-cpc, above: image-cpc}
   - {text: True joints beat shuffled ones, row: both-cpc, above: both-shuffled, paper: not tried}
-  - {text: Both CPC encoders beat the UCL stand-in, row: both-cpc, above: ucl, scoring: causal}
+  - {text: Both CPC encoders beat the UCL-like row, row: both-cpc, above: ucl, scoring: causal}
   - {text: Convolution mixes better than averaging, row: both-cpc, above: both-average, paper: it does}
   - {text: Occlusion training helps under occlusion, row: unet-occlusion, above: unet, measure: occlusion}
   - {text: Occlusion training lessens the drop, row: unet-occlusion, above: unet, measure: change}

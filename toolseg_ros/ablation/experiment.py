@@ -1,22 +1,18 @@
-"""Does one run: pre-trains and trains what is not yet there, and scores it."""
+"""One run: pre-trains and trains what is not yet there, and scores it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from toolseg_ros.ablation import simulated
-from toolseg_ros.ablation.data import Source
+from toolseg_ros.ablation.data import simulated_calibrations
 from toolseg_ros.ablation.plan import Scoring
-from toolseg_ros.ablation.results import Result, Scores
 from toolseg_ros.ablation.scoring import score_causally, score_in_blocks
-from toolseg_ros.ablation.shuffled import ShuffledJoints
-from toolseg_ros.ablation.study import Run, Study
+from toolseg_ros.ablation.study import MODELS, Result, Run, Scores, Study
 from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models import ModelFile
-from toolseg_ros.recordings import Recording
 from toolseg_ros.robot import Calibration
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.job import Job
@@ -33,7 +29,8 @@ def carry_out(study: Study, run: Run, device: str) -> Result:
     model = _once(study, str(trainer), study.settings(trainer), make)
     spec = ModelFile.read(model).spec
     log.info("Scoring %s.", run)
-    recordings, calibrations = _open(study.data.scored, shuffle), _calibrations(study, run)
+    recordings = [each.open(shuffle) for each in study.data.scored]
+    calibrations = _calibrations(study, run)
     causal = score_causally(model, recordings, device, calibrations)
     if not any(each.instrument_frames for each in causal["clean"]):
         raise ToolsegError("no label of the scored recordings shows an instrument")
@@ -64,7 +61,9 @@ def _train(study: Study, run: Run, device: str, out: Path) -> None:
         identity = study.data.identity(), config.cpc, config.joints, config.model.size
         encoders.append(_once(study, f"{name}.{run.seed}", identity, make))
     log.info("Training %s.", run)
-    recordings = _open(study.data.training, study.plan.rows[run.row].shuffle_joints)
+    recordings = [
+        each.open(study.plan.rows[run.row].shuffle_joints) for each in study.data.training
+    ]
     # The file's name vouches for the settings, so a checkpoint that does not fit them is only
     # damaged or from another machine, and is overwritten.
     job = Job(recordings, out, study.config(run), device=device, overwrite=True, held_out_share=0)
@@ -73,20 +72,17 @@ def _train(study: Study, run: Run, device: str, out: Path) -> None:
 
 def _pretrain(study: Study, config: TrainingConfig, device: str, out: Path) -> None:
     log.info("Pre-training %s.", out.name)
-    pretrain(Job(_open(study.data.training, False), out, config, device=device, overwrite=True))
+    recordings = [each.open() for each in study.data.training]
+    pretrain(Job(recordings, out, config, device=device, overwrite=True))
 
 
 def _once(study: Study, name: str, identity: object, make: Callable[[Path], None]) -> Path:
     """Return a model file named after what it depends on. One process makes it, and others wait."""
-    path = study.out / "models" / f"{name}.{digest_value(identity)}.safetensors"
+    path = study.out / MODELS / f"{name}.{digest_value(identity)}.safetensors"
     with study.lock(path.name):
         if not path.exists():
             make(path)
     return path
-
-
-def _open(sources: Sequence[Source], shuffle: bool) -> list[Recording]:
-    return [ShuffledJoints(each.open()) if shuffle else each.open() for each in sources]
 
 
 def _calibrations(study: Study, run: Run) -> list[Calibration]:
@@ -94,4 +90,4 @@ def _calibrations(study: Study, run: Run) -> list[Calibration]:
         return []
     if study.calibration:
         return [Calibration.read(study.calibration)] * len(study.data.scored)
-    return simulated.calibrations(study.plan.simulation, run.seed)
+    return simulated_calibrations(study.plan.simulation, run.seed)

@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 import pytest
 from scipy.stats import ttest_rel
 
+from toolseg_ros.ablation import plot
 from toolseg_ros.ablation.data import Data, Source
 from toolseg_ros.ablation.plan import load_plan
-from toolseg_ros.ablation.report import write_report
-from toolseg_ros.ablation.results import Result
-from toolseg_ros.ablation.study import Run, Study
+from toolseg_ros.ablation.study import Result, Run, Study
+from toolseg_ros.ablation.table import write_table
 from toolseg_ros.evaluation import FrameScore, summarise
 from toolseg_ros.recordings import ReadOptions
 
@@ -22,6 +22,7 @@ FIGURES = {
     "both-cpc": ([83, 84.5, 85], 5),
     "noise": ([90, 91], 5),
 }
+ODD_LABEL = r"<script>$\odd$ & co"
 
 
 def summaries(median):
@@ -33,7 +34,9 @@ def summaries(median):
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     source = Source(Path("<b>|rig"), ReadOptions(), "digest", 10, 10, has_joints=True)
-    study = Study(load_plan("small"), Data([source], [source]), tmp_path_factory.mktemp("t"), False)
+    plan = load_plan("small")
+    plan.rows["consistency"] = plan.rows["consistency"].model_copy(update={"label": ODD_LABEL})
+    study = Study(plan, Data([source], [source]), tmp_path_factory.mktemp("t"), False)
     for row, (medians, loss) in FIGURES.items():
         for seed, median in enumerate(medians):
             scores = {"clean": summaries(median), "occlusion": summaries(median - loss)}
@@ -46,7 +49,7 @@ def study(tmp_path_factory):
                 trained_on="CPU",
                 settings=study.settings(Run(row, seed)),
             ).write(study.result_path(Run(row, seed)))
-    write_report(study)
+    write_table(study)
     return study
 
 
@@ -71,7 +74,7 @@ def test_means_and_spreads_stand_beside_the_papers_figures(study):
         ("The 3D U-Net beats TernausNet", "+13.75", "The opposite shows"),
         ("Occlusion training lessens the drop", "+1.33", "Shows"),
         ("Bottleneck noise helps", "it does not", "Not finished"),
-        ("The 3D U-Net beats the UCL stand-in", "+1.93", "Not tested: it needs --calibration"),
+        ("The 3D U-Net beats the UCL-like row", "+1.93", "Not tested: it needs --calibration"),
     ],
 )
 def test_verdicts(study, claim, paper, verdict):
@@ -87,7 +90,7 @@ def test_the_page_says_what_is_missing_and_keeps_names_as_text(study):
     page = (study.out / "ablation.md").read_text("utf-8")
     assert "Unfinished: 17 of 36 runs" in page
     assert "From a random start it is a weak baseline" in page
-    assert "Left out, as it needs --calibration:** UCL stand-in" in page
+    assert "Left out, as it needs --calibration:** UCL-like" in page
     assert r"Scored on: \<b\>\|rig (10 frames, 10 labels)" in page
 
 
@@ -99,11 +102,21 @@ def test_the_page_says_which_encoder_has_learnt_little(study):
 
 
 def test_the_plot_has_a_dot_for_each_score(study):
-    plot = ElementTree.parse(study.out / "ablation.svg")
-    places = [float(dot.get("cx")) for dot in plot.findall(".//{*}circle")]
-    assert len(places) == 17 * 2 * 2
-    # The first is TernausNet's 85, on an axis of 280 pixels from 70 to 100.
-    assert places[0] == 140
+    results = study.results()
+    figure = plot.draw([study.line(name, results) for name in study.plan.rows], "")
+    clean, occluded = (
+        [tuple(dot) for line in axes.lines if line.get_marker() == "o" for dot in line.get_xydata()]
+        for axes in figure.axes
+    )
+    assert len(clean) == len(occluded) == 17 * 2
+    # The first is TernausNet's, in blocks, in the upper half of the top row.
+    assert (clean[0], occluded[0]) == ((85, -0.2), (80, -0.2))
+
+
+def test_the_plot_keeps_labels_as_text(study):
+    texts = [each.text for each in ElementTree.parse(study.out / "ablation.svg").iter()]
+    assert f"{ODD_LABEL}, 96x64" in texts
+    assert "UCL-like: projected arms (prior trained elsewhere): left out" in texts
 
 
 def test_rows_that_need_joints_are_left_out_without_them(study):
