@@ -48,7 +48,7 @@ def score_in_blocks(model: Path, recordings: Sequence[Recording], device: str) -
         for frame, masks in block_masks(network, recording.frames(network.spec.layout)):
             if frame.label is not None:
                 for name, mask in zip(CONDITIONS, masks, strict=True):
-                    frames[name].append(score_frame(mask, frame.label))
+                    frames[name].append(score_frame(mask, frame.label, frame.ignore))
         for name in CONDITIONS:
             scores[name].append(summarise(frames[name]))
     return scores
