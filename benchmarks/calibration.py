@@ -11,8 +11,7 @@ import typer
 from toolseg_ros import Segmenter
 from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration.fit import fit_calibration
-from toolseg_ros.calibration.lit_area import LitArea
-from toolseg_ros.calibration.samples import LAGS, Sample, Samples
+from toolseg_ros.calibration.samples import LAGS, LitArea, Sample, Samples
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.robot import Calibration, Lens
 from toolseg_ros.simulation import Scene

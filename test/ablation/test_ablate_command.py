@@ -11,7 +11,7 @@ from support.labelled_folders import write_folder
 from toolseg_ros.ablation import data as ablation_data
 from toolseg_ros.ablation.plan import Simulation
 from toolseg_ros.cli.main import run
-from toolseg_ros.inference.prior import Prior
+from toolseg_ros.inference.calibrated_arms import Prior
 from toolseg_ros.models import ModelFile
 from toolseg_ros.training import loop
 

@@ -35,6 +35,7 @@ def tip_gap(found, true):
     return float(np.linalg.norm(found.tip - true.tip))
 
 
+@pytest.mark.slow
 def test_a_simulated_bag_gives_both_arms_and_the_delay_from_its_own_camera_info(
     calibrate, out, tmp_path
 ):
@@ -52,6 +53,7 @@ def test_a_simulated_bag_gives_both_arms_and_the_delay_from_its_own_camera_info(
             assert np.linalg.norm(found[arm].links[0, :3, 3] - true.links[0, :3, 3]) < 0.003
 
 
+@pytest.mark.slow
 def test_a_30_degree_scope_with_distortion_bars_and_wrong_masks(calibrate, out, tmp_path):
     count, distortion = 36, [-0.3, 0.1, 0.0, 0.0, 0.0]
     mount, through = rigs.pose([90, 0, 30], [0.002, 0, 0]), rigs.rays(distortion)
@@ -81,6 +83,7 @@ def test_a_30_degree_scope_with_distortion_bars_and_wrong_masks(calibrate, out, 
         assert tip_gap(found, true[index]) < 0.002
 
 
+@pytest.mark.slow
 def test_an_arm_out_of_view_is_left_out_and_a_still_ecm_is_parked(calibrate, out, tmp_path):
     shown = {"PSM1": rigs.arm_joints(COUNT, 1)}
     absent = np.full((COUNT, 7), np.nan)
@@ -99,6 +102,7 @@ def test_an_arm_out_of_view_is_left_out_and_a_still_ecm_is_parked(calibrate, out
     assert calibration.video_delay is None
 
 
+@pytest.mark.slow
 def test_an_arm_that_only_slides_is_refused_until_it_is_left_out(calibrate, out, tmp_path):
     sliding = rigs.arm_joints(COUNT, 2, (0, 0, 0.008, 0, 0, 0, 0))
     folder = rigs.plain_folder(
@@ -112,6 +116,7 @@ def test_an_arm_that_only_slides_is_refused_until_it_is_left_out(calibrate, out,
     assert list(Calibration.read(out).arms) == ["PSM1"]
 
 
+@pytest.mark.slow
 def test_joints_of_another_recording_are_refused(calibrate, out, tmp_path):
     joints, shown = ({"PSM1": rigs.arm_joints(COUNT, seed)} for seed in (7, 1))
     result = calibrate(rigs.plain_folder(tmp_path / "run", joints, shown))
@@ -134,7 +139,7 @@ def test_joints_of_another_recording_are_refused(calibrate, out, tmp_path):
     ],
 )
 def test_bad_options_get_one_clear_line(calibrate, out, one_arm, options, message):
-    result = calibrate(one_arm, *options)
+    result = calibrate(one_arm, *options, **({"lens": ()} if "--intrinsics" in options else {}))
     assert result.code == 1
     assert message in result.err
     assert not out.exists()
@@ -149,11 +154,13 @@ def test_it_asks_for_intrinsics_and_keeps_existing_files(calibrate, toolseg, out
     assert "is an input" in toolseg("calibrate", one_arm, *arguments).err
 
 
+@pytest.mark.slow
 def test_a_moment_of_real_motion_is_refused_although_it_fits(calibrate, real_data):
     result = calibrate(real_data / "geometry", "--frames", ":15", lens=("--intrinsics", GEOMETRY))
     assert "does not determine PSM1's pose" in result.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "tested", "lag"),
     [

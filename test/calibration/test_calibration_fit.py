@@ -3,16 +3,14 @@ import pytest
 from support import calibration_rigs as rigs
 
 from toolseg_ros.calibration import unknowns as un
-from toolseg_ros.calibration.agreement import Agreement
+from toolseg_ros.calibration.checks import fault
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.guesses import Guesser, mounts
-from toolseg_ros.calibration.misfit import outline_misfit
-from toolseg_ros.calibration.motion import GRIP, JAW_ENDS, WRIST, Motion
-from toolseg_ros.calibration.placing import calibration_of
+from toolseg_ros.calibration.least_squares import outline_misfit
+from toolseg_ros.calibration.motion import Motion, calibration_of
 from toolseg_ros.calibration.samples import LAGS, Sample, Samples
-from toolseg_ros.calibration.uncertainty import uncertainties
-from toolseg_ros.calibration.verdict import fault
-from toolseg_ros.robot import ECM_CLASSIC, Camera, Lens
+from toolseg_ros.calibration.scores import Agreement, uncertainties
+from toolseg_ros.robot import ECM_CLASSIC, JAW_RADIUS, Camera, Landmark, Lens
 from toolseg_ros.stream import JointLayout
 
 COUNT = 16
@@ -47,18 +45,21 @@ def moving():
 def test_the_fits_landmarks_are_those_that_its_calibration_draws(moving):
     _, motion, unknowns, rows = moving
     unknowns = unknowns + np.random.default_rng(0).normal(0, 0.003, len(unknowns))
+    unknowns[un.own(0)][un.WRIST] = 0.0016
     calibration = calibration_of(LENS, motion, unknowns)
     for marks, row in zip(motion.landmarks("PSM1", unknowns[None])[0], rows, strict=True):
         skeleton = calibration.skeletons(row)["PSM1"]
-        assert marks[[WRIST, GRIP]] == pytest.approx(skeleton.links[1:3, :3, 3], abs=2e-5)
-        assert marks[JAW_ENDS] == pytest.approx(skeleton.jaw_tips, abs=2e-5)
+        hinges = marks[[Landmark.WRIST, Landmark.GRIP]]
+        assert hinges == pytest.approx(skeleton.links[1:3, :3, 3], abs=2e-5)
+        ends = skeleton.jaw_tips - JAW_RADIUS * skeleton.links[2:, :3, 2]  # of rods with round ends
+        assert marks[list(Landmark.JAW_ENDS)] == pytest.approx(ends, abs=2e-5)
 
 
 def test_slopes_are_those_of_finite_differences(moving):
     evidence, motion, unknowns, _ = moving
     marks = motion.landmarks("PSM1", unknowns[None])[0]
     nudge = np.random.default_rng(0).normal(0, 1e-8, marks.shape)
-    before, after = (outline_misfit(evidence, m, 0) for m in (marks, marks + nudge))
+    before, after = (outline_misfit(evidence, m, unknowns) for m in (marks, marks + nudge))
     foretold = (before.slopes * (before.blends @ nudge)).sum(axis=-1)
     change = after.errors - before.errors
     assert np.median(np.abs(foretold - change)) < 0.02 * np.median(np.abs(change))
@@ -75,7 +76,7 @@ def test_a_registration_is_read_in_the_frame_that_the_masks_bear_out(moving, fra
     to_file = ECM_CLASSIC.frames(ecm)[-1] @ MOUNT if frame is None else frame
     registration = to_file @ rigs.view(ecm, MOUNT) @ rigs.BASES["PSM1"]
     (guess,) = Guesser(evidence, motion, mounts()).best([], [registration])
-    found, true = motion.landmarks("PSM1", np.stack([guess, unknowns]))[:, :, WRIST]
+    found, true = motion.landmarks("PSM1", np.stack([guess, unknowns]))[:, :, Landmark.WRIST]
     assert np.linalg.norm(found - true, axis=1).mean() < 0.003
 
 

@@ -5,12 +5,10 @@ import pytest
 from support import bags
 from support import calibration_rigs as rigs
 
-from toolseg_ros.calibration import reading
-from toolseg_ros.calibration.camera_info import lens_in_file
-from toolseg_ros.calibration.lenses import choose_lens
-from toolseg_ros.calibration.reading import Selection, read_samples
+from toolseg_ros.calibration import samples as reading
+from toolseg_ros.calibration.intrinsics import choose_lens, lens_in_file
 from toolseg_ros.calibration.registration import read_registration
-from toolseg_ros.calibration.samples import LAGS
+from toolseg_ros.calibration.samples import LAGS, Selection, read_samples
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter
 from toolseg_ros.recordings import open_recording
@@ -139,6 +137,7 @@ def test_histories_follow_a_bags_stamps_across_dropped_frames(tmp_path):
     assert sample.history[:, 0] == pytest.approx(expected, abs=0.2 * abs(expected[1] - expected[0]))
 
 
+@pytest.mark.slow
 def test_a_long_recording_costs_a_bounded_number_of_model_steps(tmp_path, tiny_model, monkeypatch):
     monkeypatch.setattr(reading, "MOST_READ", 40)
     monkeypatch.setattr(reading, "_MOST_KEPT", 10)

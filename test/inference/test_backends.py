@@ -91,7 +91,7 @@ def start(model, cache):
     """Load a model in a new process, and list the costly libraries that it imported."""
     script = (
         "import os, sys, toolseg_ros; toolseg_ros.Segmenter.load(sys.argv[1], 'cpu');"
-        "from toolseg_ros.inference.prior_branch import Branch; Branch();"
+        "from toolseg_ros.inference.calibrated_arms import Branch; Branch();"
         "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1';"
         "print(*{'torch', 'onnx', 'onnxscript'} & set(sys.modules))"
     )

@@ -17,7 +17,7 @@ from support.painted_arms import (
 )
 
 from toolseg_ros import ToolsegError
-from toolseg_ros.instruments.report import COLOURS
+from toolseg_ros.instruments.arms import COLOURS
 from toolseg_ros.models import ModelSpec
 from toolseg_ros.robot import PSM_CLASSIC, Calibration, Camera, Lens
 from toolseg_ros.stream import JointLayout
@@ -102,7 +102,7 @@ def test_black_bars_move_labels_and_tips_with_the_picture():
 
 
 def test_a_distorting_lens():
-    lens = Lens(scene().camera, (0.6, 0.2, 0.0, 0.0))
+    lens = Lens(scene().camera, (1.2, 0.2, 0.0, 0.0))
     grid = np.indices(SIZE, np.float32).T
     matrix = lens.camera.matrix
     sources = cv2.undistortPoints(

@@ -23,6 +23,7 @@ def shifted(channel, by):
     return lambda joints: joints + by * np.eye(18)[channel]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "move", [shifted(0, 0.25), shifted(1, -0.25), shifted(2, 0.025), shifted(2, -0.025)]
 )

@@ -4,11 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 import torch
 from support.painted_arms import calibration, iou
 
 from toolseg_ros import Segmenter
-from toolseg_ros.inference.prior_branch import Branch, stack_planes
+from toolseg_ros.inference.calibrated_arms import Branch, stack_planes
 from toolseg_ros.models import PRIOR, ModelFile
 from toolseg_ros.models.prior import PriorBranch
 from toolseg_ros.simulation import Occluder, Scene, blood, smoke
@@ -34,12 +35,14 @@ def test_the_compiled_branch_equals_torch_and_acts_only_near_arms():
     assert np.array_equal((mended != logits).any(axis=1), arms[2].any(axis=1))
 
 
+@pytest.mark.slow
 def test_once_compiled_it_needs_no_torch():
     Branch()
-    code = "import sys; from toolseg_ros.inference.prior_branch import Branch; Branch(); "
+    code = "import sys; from toolseg_ros.inference.calibrated_arms import Branch; Branch(); "
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
 
 
+@pytest.mark.slow
 def test_it_mends_the_starter_models_masks_of_spoilt_pictures():
     scene, alone = Scene(12, (320, 240)), Segmenter.load(device="cpu")
     helped, errors = alone.calibrated(calibration()), []
@@ -55,6 +58,7 @@ def test_it_mends_the_starter_models_masks_of_spoilt_pictures():
     assert after < 0.85 * before
 
 
+@pytest.mark.slow
 def test_the_recipe_writes_a_branch_that_runs(monkeypatch, tmp_path):
     monkeypatch.setattr(clips, "_FRAMES", 4)
     prior.main(tmp_path / "prior.safetensors", scenes=3, steps=2)

@@ -6,11 +6,9 @@ import pytest
 from support import calibration_rigs as rigs
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot.calibration import Calibration
-from toolseg_ros.robot.calibration_file import Ecm
-from toolseg_ros.robot.camera import Camera
+from toolseg_ros.robot.calibration import Calibration, Ecm
+from toolseg_ros.robot.camera import Camera, Lens
 from toolseg_ros.robot.kinematics import PSM_SI
-from toolseg_ros.robot.lens import Lens
 from toolseg_ros.robot.raster import Raster
 
 CAMERA = Camera(rigs.SIZE, 150, 150, 76, 62)
@@ -31,7 +29,7 @@ def test_a_file_keeps_everything(tmp_path):
     ("old", "new", "message"),
     [
         ("toolseg-calibration", "other", "not a calibration that"),
-        ("format_version: 1", "format_version: 2", "update toolseg"),
+        ("format_version: 2", "format_version: 3", "update toolseg"),
         ("fx: 150", "fx: -150", "camera.fx"),
         ("PSM3:", "MTML:", "arms.MTML.*PSM1"),
         ("[0.0, 0.0, 0.0, 1.0]", "[0.0, 0.0, 1.0]", "four rows of four"),
@@ -68,6 +66,7 @@ def test_a_parked_ecm_must_stay():
     assert parked.skeletons([*PSMS, *rigs.ECM_HOME + 0.05]) == {}
 
 
+@pytest.mark.slow
 def test_a_distorted_silhouette_matches_ray_tracing_at_any_size():
     skeleton = FIXED.skeletons(PSMS)["PSM1"]
     raster = replace(FIXED, lens=Lens(CAMERA, BARREL)).raster((1280, 960), (640, 480))

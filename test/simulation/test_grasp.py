@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from toolseg_ros.robot import PSM_CLASSIC, Camera, Skeleton
-from toolseg_ros.simulation.grasp import Grasp
-from toolseg_ros.simulation.tool import Tool
+from toolseg_ros.simulation.instrument.grasp import Grasp
+from toolseg_ros.simulation.instrument.tool import Tool
 from toolseg_ros.stream import Part
 
 CAMERA = Camera.centred((240, 160), 400)

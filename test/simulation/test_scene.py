@@ -7,8 +7,8 @@ import pytest
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.robot import ECM_CLASSIC, PSM_CLASSIC, Camera, Skeleton
+from toolseg_ros.simulation.instrument.tool import Tool
 from toolseg_ros.simulation.scene import Scene
-from toolseg_ros.simulation.tool import Tool
 from toolseg_ros.stream import DEFAULT_LAYOUT, Part
 
 SIZE = (160, 120)
@@ -118,6 +118,7 @@ def test_the_picture_moves_with_the_endoscope():
     assert np.linalg.norm(np.median(flow, axis=(0, 1)) - expected) < 0.4 * np.linalg.norm(expected)
 
 
+@pytest.mark.slow
 def test_varied_scenes_span_arms_sides_sizes_and_light():
     shots = [Scene(seed, (80, 64), varied=True).render(seed) for seed in range(200)]
     counts = np.bincount([len(np.unique(shot.arms)) - 1 for shot in shots])

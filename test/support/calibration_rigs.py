@@ -67,7 +67,8 @@ def traced(skeletons, through):
     for skeleton in skeletons:
         wrist, grip = skeleton.links[1:3, :3, 3]
         rods = [(wrist, wrist - 0.12 * skeleton.links[0, :3, 2], 0.0042), (wrist, grip, 0.003)]
-        for start, end, radius in [*rods, *((grip, tip, 0.0012) for tip in skeleton.jaw_tips)]:
+        ends = skeleton.jaw_tips - 0.0012 * skeleton.links[2:, :3, 2]  # Round ends reach the tips.
+        for start, end, radius in [*rods, *((grip, end, 0.0012) for end in ends)]:
             near, run = np.cross(through, start), np.cross(through, end - start)
             share = np.clip(-(near * run).sum(1) / ((run * run).sum(1) + 1e-15), 0, 1)
             hit |= np.linalg.norm(near + share[:, None] * run, axis=1) < radius

@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from toolseg_ros.calibration import unknowns as un
-from toolseg_ros.calibration.agreement import ALL, Agreement, agreements
-from toolseg_ros.calibration.ecm import Scope
+from toolseg_ros.calibration.checks import FIT_ADVICE, SWEEP_ADVICE, fault
 from toolseg_ros.calibration.evidence import Evidence
-from toolseg_ros.calibration.motion import Motion
-from toolseg_ros.calibration.placing import calibration_of
+from toolseg_ros.calibration.motion import Motion, calibration_of
 from toolseg_ros.calibration.samples import Samples
+from toolseg_ros.calibration.scores import ALL, Agreement, Uncertainty, agreements, uncertainties
 from toolseg_ros.calibration.search import place_arms
-from toolseg_ros.calibration.uncertainty import Uncertainty, uncertainties
-from toolseg_ros.calibration.verdict import FIT_ADVICE, SWEEP_ADVICE, fault
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot import Calibration, Pose
+from toolseg_ros.robot import PARKED_WITHIN, Calibration, Ecm, Pose
 
 FEWEST_FITTED, FEWEST_HELD_OUT = 6, 3
 
 _MINOR_SHARE = 10  # percent of the masks, below which a failed arm is taken for something else
+_MOSTLY = 0.9
 
 
 @dataclass(frozen=True)
@@ -115,3 +114,27 @@ def _accept(
         others = f"; or calibrate only the rest, with --arm {' --arm '.join(good)}" if good else ""
         raise ToolsegError("; ".join(reasons) + others)
     return good
+
+
+class Scope(NamedTuple):
+    """What the ECM did, and the samples that are left without frames in which it did otherwise."""
+
+    samples: Samples
+    moving: bool = False
+    parked: Ecm | None = None
+
+    @classmethod
+    def of(cls, samples: Samples) -> "Scope":
+        """Take an ECM that is mostly absent as none, and one that is mostly still as parked."""
+        if "ECM" not in samples.layout.arms:
+            return cls(samples)
+        joints = samples.history("ECM")[0]
+        usable = np.isfinite(joints).all(axis=1)
+        if usable.mean() < 1 - _MOSTLY:
+            return cls(samples)
+        usual = np.median(joints[usable], axis=0)
+        still = (np.abs(joints - usual) <= np.array(PARKED_WITHIN) / 2).all(axis=1)
+        parked = Ecm(parked=usual.round(5).tolist()) if still[usable].mean() >= _MOSTLY else None
+        keep = still | ~usable if parked else usable
+        fitted = [sample for sample, kept in zip(samples.fitted, keep, strict=True) if kept]
+        return cls(replace(samples, fitted=fitted), parked is None, parked)

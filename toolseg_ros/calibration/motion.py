@@ -2,27 +2,38 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration import unknowns as un
+from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.samples import Samples, delayed
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot import ECM_CLASSIC, JAW_LENGTH, PSM_CLASSIC, Pose, inverse
-
-REAR, WRIST, GRIP, JAW_ENDS = 0, 1, 2, [3, 4]
-"""An instrument's landmarks: a point far up the shaft, the wrist's two hinges, each jaw's end."""
-
-REAR_DISTANCE = 0.25
+from toolseg_ros.robot import (
+    ECM_CLASSIC,
+    JAW_RADIUS,
+    SHAFT_RADIUS,
+    Calibration,
+    Ecm,
+    Landmark,
+    Lens,
+    PlacedArm,
+    Pose,
+    as_rows,
+    inverse,
+    landmarks,
+)
 
 NOWHERE = np.array([0, 0, -10.0])  # behind the camera
 _STEP = 1e-6
+_MOST_SWELL = 0.0005  # metres: more is the masks' fault, and not the instrument's size
 
 
 @dataclass(frozen=True)
 class Motion:
-    """The joints of some arms. Classic and Si arms put a wrist in the same place.
+    """The joints of some arms.
 
     A base is given in the camera frame with the ECM at `home`, and turns about a `pivot` where
     the wrist works. Then no unknown must move far just to make up for another.
@@ -40,7 +51,7 @@ class Motion:
         """Take the joints of the frames to be fitted. `moving` says whether the ECM moves."""
         histories = {arm: samples.history(arm) for arm in (*arms, *["ECM"] * moving)}
         pivots = {
-            arm: np.nanmedian(_in_base(histories[arm][0], JAW_LENGTH)[:, WRIST], axis=0)
+            arm: np.nanmedian(landmarks(histories[arm][0], 0, 0)[:, Landmark.WRIST], axis=0)
             for arm in arms
         }
         home = ECM_CLASSIC.frames(np.median(histories["ECM"][0], axis=0))[-1] if moving else None
@@ -55,11 +66,12 @@ class Motion:
         return replace(self, arms=arms)
 
     def about_pivot(self, arm: str, numbers: Unknowns) -> Doubles:
-        """Return the landmarks (n, frames, 5, 3) before the base is placed, from (n, 21)."""
+        """Return the landmarks (n, frames, 5, 3) before the base is placed, from (n, numbers)."""
         own = numbers[:, un.COMMON :]
         joints = delayed(self.histories[arm], numbers[:, un.DELAY])
         joints[..., 1:] += own[:, None, un.OFFSETS]
-        return _in_base(joints, JAW_LENGTH + own[:, un.JAWS, None]) - self.pivots[arm]
+        wrist, jaws = un.lengths(own[:, None])  # A rod's round end reaches past its landmark.
+        return landmarks(joints, wrist, jaws - JAW_RADIUS) - self.pivots[arm]
 
     def views(self, numbers: Unknowns) -> Pose:
         """Return the camera at home, seen from the camera in each frame: (n, frames, 4, 4)."""
@@ -94,23 +106,49 @@ class Motion:
         free = np.full(un.COMMON + un.OWN * len(self.arms), details)
         free[un.POSE], free[un.DELAY] = self.home is not None, self.timed
         for index in range(len(self.arms)):
-            free[un.own(index)][un.POSE] = True
+            own = free[un.own(index)]
+            own[un.POSE], own[un.WRIST] = True, False
         return free
 
 
-def carried(poses: Pose, landmarks: Doubles) -> Doubles:
+def carried(poses: Pose, marks: Doubles) -> Doubles:
     """Apply poses (..., 4, 4) to landmarks (..., 5, 3). Those of an absent arm go out of sight."""
-    points = landmarks @ poses[..., :3, :3].swapaxes(-1, -2) + poses[..., None, :3, 3]
+    points = marks @ poses[..., :3, :3].swapaxes(-1, -2) + poses[..., None, :3, 3]
     return np.where(np.isnan(points), NOWHERE, points)
 
 
-def _in_base(joints: Doubles, jaw_length: Doubles | float) -> Doubles:
-    """Return what `Skeleton.posed` does, for joints (..., 7) all at once."""
-    shaft, _, grip = PSM_CLASSIC.many_frames(joints[..., :6])[3:]
-    wrist, hinge = shaft[..., :3, 3], grip[..., :3, 3]
-    half = np.fmax(joints[..., 6], 0) / 2
-    middle = hinge + (jaw_length * np.cos(half))[..., None] * grip[..., :3, 1]
-    aside = (jaw_length * np.sin(half))[..., None] * grip[..., :3, 0]
-    rear = wrist - REAR_DISTANCE * shaft[..., :3, 2]
-    points = np.stack([rear, wrist, hinge, middle - aside, middle + aside], axis=-2)
-    return np.where(np.isnan(hinge)[..., None, :], np.nan, points)
+def calibration_of(lens: Lens, motion: Motion, unknowns: Unknowns) -> Calibration:
+    """Place the arms of `motion` as `unknowns` say."""
+    camera, ecm = np.eye(4), None
+    if motion.home is not None:
+        mount = un.as_pose(unknowns[un.POSE])
+        camera, ecm = motion.home @ mount, Ecm(mount=as_rows(mount))
+    swell = np.clip(unknowns[un.SWELL] * SHAFT_RADIUS, -_MOST_SWELL, _MOST_SWELL)
+    arms = {}
+    for index, arm in enumerate(motion.arms):
+        own = unknowns[un.own(index)]
+        base = un.as_pose(own[un.POSE])
+        base[:3, 3] -= base[:3, :3] @ motion.pivots[arm]
+        wrist, jaws = np.round(un.lengths(own), 5).tolist()
+        arms[arm] = PlacedArm(
+            base=as_rows(camera @ base),
+            joint_offsets=(0.0, *own[un.OFFSETS].round(5).tolist()),
+            wrist_length=wrist,
+            jaw_length=jaws,
+            radius_offset=round(float(swell), 5),
+        )
+    return Calibration(lens, dict(sorted(arms.items())), ecm)
+
+
+def unexplained(evidence: Evidence, motion: Motion, unknowns: Unknowns) -> Evidence:
+    """Close the parts of the masks that these arms cover, with a margin."""
+    if not motion.arms:
+        return evidence
+    calibration = calibration_of(Lens(evidence.camera), motion, unknowns)
+    margin = np.ones((2 * round(0.3 * evidence.unit) + 3,) * 2, np.uint8)
+    still_open = evidence.open.copy()
+    history = np.concatenate([motion.histories[arm] for arm in calibration.layout.arms], axis=-1)
+    for frame, joints in zip(still_open, delayed(history, unknowns[un.DELAY]), strict=True):
+        for skeleton in calibration.skeletons(joints).values():
+            frame &= cv2.dilate(skeleton.silhouette(evidence.camera), margin) == 0
+    return replace(evidence, open=still_open)

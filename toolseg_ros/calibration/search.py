@@ -6,21 +6,29 @@ from operator import attrgetter
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from toolseg_ros.arrays import Doubles
 from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.evidence import Evidence
-from toolseg_ros.calibration.guesses import Guesser, mounts
-from toolseg_ros.calibration.motion import NOWHERE, REAR, WRIST, Motion
-from toolseg_ros.calibration.placing import unexplained
-from toolseg_ros.calibration.refine import Guess, Problem
-from toolseg_ros.calibration.sightings import sightings
+from toolseg_ros.calibration.guesses import Guesser, mounts, sightings
+from toolseg_ros.calibration.least_squares import Guess, Problem
+from toolseg_ros.calibration.motion import NOWHERE, Motion, unexplained
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot import Pose, unit_vector
+from toolseg_ros.robot import (
+    NEEDLE_DRIVER,
+    WRISTS,
+    Landmark,
+    Pose,
+    unit_vector,
+)
 
 _FRAMES, _OUTLINE_POINTS = 24, 48
 _FINALISTS = 3
 _SHAKES, _WORTH_A_SHAKE = 4, 5.0
 _SPINS, _TILT, _SLIDE = np.radians([45, 110, 180, 250, 315]), 0.4, 0.01
 _ROUGH, _FINE = (1.2, 0.6), (0.6, 0.3)  # tolerances, in shaft radii
+_LONGER_JAWS = (0, 0.006, 0.012, 0.018)
+_LONGER_WRISTS = np.array(list(WRISTS)) - NEEDLE_DRIVER.wrist_length
+_CLEARLY_BETTER = 0.9  # A wrist that never bends shows little of its length.
 _COST = attrgetter("cost")
 _LEAST_GAIN = 1.0  # measurements a frame that an arm must explain to count as in view
 
@@ -56,9 +64,26 @@ def place_arms(
         unknowns = Problem(evidence, placed, placed.free(False)).refine(unknowns, _FINE, 4).unknowns
     if placed.arms:
         problem = Problem(evidence, placed, placed.free(details=True))
-        for _ in range(2):
-            unknowns = problem.refine(unknowns, [problem.tolerance(unknowns)], 12).unknowns
+        unknowns = problem.settle(unknowns)
+        for index in range(len(placed.arms)):
+            unknowns = _with_best_shape(problem, unknowns, index)
+        unknowns = problem.settle(unknowns)
     return placed, unknowns
+
+
+def _with_best_shape(problem: Problem, unknowns: Unknowns, index: int) -> Unknowns:
+    """Try long jaws on an arm, which small steps would not reach, and then each real wrist."""
+    tolerance = problem.tolerance(unknowns)
+
+    def tried(changes: Doubles) -> list[Guess]:
+        starts = np.tile(unknowns, (len(changes), 1))
+        starts[:, un.own(index)][:, [un.WRIST, un.JAWS]] += changes
+        return [problem.refine(start, [tolerance], 2) for start in starts]
+
+    unknowns = min(tried(np.outer(_LONGER_JAWS, (0, 1))), key=_COST).unknowns
+    usual, *others = tried(np.outer(_LONGER_WRISTS, (1, -1)))
+    other = min(others, key=_COST)
+    return (other if other.cost < _CLEARLY_BETTER * usual.cost else usual).unknowns
 
 
 def _search(problem: Problem, starts: Sequence[Unknowns]) -> Guess:
@@ -84,7 +109,7 @@ def _best_of(problem: Problem, starts: Sequence[Unknowns], finalists: int) -> Gu
 def _shaken(motion: Motion, unknowns: Unknowns) -> list[Unknowns]:
     """Spin, slide and tilt a base about its shaft: the changes that a mask shows least."""
     marks = motion.landmarks(motion.arms[0], unknowns[None])[0]
-    back = unit_vector((marks[:, REAR] - marks[:, WRIST]).sum(axis=0))
+    back = unit_vector((marks[:, Landmark.REAR] - marks[:, Landmark.WRIST]).sum(axis=0))
     turn, shift = np.split(unknowns[un.COMMON :][un.POSE], 2)
     across = unit_vector(np.cross(back, shift))
     changes = [(angle * back, 0.0) for angle in _SPINS]

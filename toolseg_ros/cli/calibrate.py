@@ -46,15 +46,19 @@ def calibrate(
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
     video_delay: options.VideoDelay = None,
-    side_by_side: options.SideBySide = None,
+    side_by_side: options.OneEye = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Register the arms to the camera, with no marker."""
-    from toolseg_ros.calibration.lenses import choose_lens
-    from toolseg_ros.calibration.reading import Selection
+    from toolseg_ros.calibration.intrinsics import choose_lens
     from toolseg_ros.calibration.registration import read_registration
-    from toolseg_ros.calibration.report import describe_fit
-    from toolseg_ros.calibration.run import calibrate_recording, check_joints, choose_segmenter
+    from toolseg_ros.calibration.run import (
+        calibrate_recording,
+        check_joints,
+        choose_segmenter,
+        describe_fit,
+    )
+    from toolseg_ros.calibration.samples import Selection
     from toolseg_ros.outputs import staged_file
     from toolseg_ros.recordings import ReadOptions, open_recording
 

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backends import Backend, Input, Logits, open_backend
+from toolseg_ros.inference.calibrated_arms import Prior
 from toolseg_ros.inference.concurrency import Workers
 from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.preprocessing import Prepared, Preprocessor
-from toolseg_ros.inference.prior import Prior
 from toolseg_ros.instruments import Arms
 from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.robot import Calibration

@@ -1,4 +1,4 @@
-"""Every calibrated arm in one stream of logits."""
+"""Every calibrated arm in one stream of logits, on the grid where the two meet."""
 
 from typing import Any
 
@@ -6,17 +6,42 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from toolseg_ros.arrays import Floats, Joints, Mask
-from toolseg_ros.instruments.figure import fill
-from toolseg_ros.instruments.monitor import Standing
-from toolseg_ros.instruments.track import ArmTrack
-from toolseg_ros.instruments.view import GRID, View
-from toolseg_ros.robot import Calibration
-from toolseg_ros.stream import PSM_JOINTS
+from toolseg_ros.arrays import Doubles, Floats, Joints, Mask, Size
+from toolseg_ros.instruments.track import ArmTrack, Standing
+from toolseg_ros.robot import (
+    Calibration,
+    Lens,
+    Raster,
+    fill,
+)
+from toolseg_ros.stream import PSM_JOINTS, Canvas
+
+GRID: Size = (144, 112)
+"""The size at which the prior works, whatever the picture's and the model's."""
 
 _FINE = (4 * GRID[1], 4 * GRID[0])
 _STRAY_SHARE = 0.012  # of the picture
 _MARGIN = np.ones((7, 7), np.uint8)
+
+
+class View(Raster):
+    """The picture on a canvas, stretched to the grid."""
+
+    def __init__(self, lens: Lens, canvas: Canvas) -> None:
+        """Refuse a canvas of another shape than the lens was calibrated for."""
+        rows, columns = canvas.picture
+        self.canvas = canvas
+        self._crop = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
+        super().__init__(
+            lens.scaled((canvas.shape[1], canvas.shape[0])).resampled(GRID, self._crop)
+        )
+
+    def in_frame(self, point: Doubles) -> tuple[float, float] | None:
+        """Return where a point (3,) is in the whole frame, or None if the picture lacks it."""
+        if (on_grid := self.pixel(point)) is None:
+            return None
+        (x, y), (left, top, width, height) = on_grid, self._crop
+        return left + (x + 0.5) * width / GRID[0] - 0.5, top + (y + 0.5) * height / GRID[1] - 0.5
 
 
 class Tracker:

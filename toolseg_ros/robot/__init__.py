@@ -1,56 +1,82 @@
-"""The dVRK's kinematics, and the camera that sees its arms."""
+"""The dVRK's arms and instruments, and the camera that sees them."""
 
-from toolseg_ros.robot.calibration import PARKED_WITHIN, Calibration
-from toolseg_ros.robot.calibration_file import Ecm, Intrinsics, PlacedArm, Rows, as_rows
-from toolseg_ros.robot.camera import NEAR, Camera
+from toolseg_ros.robot.calibration import (
+    PARKED_WITHIN,
+    Calibration,
+    Ecm,
+    Intrinsics,
+    PlacedArm,
+    Rows,
+    as_rows,
+)
+from toolseg_ros.robot.camera import NEAR, SUBPIXEL_BITS, Camera, Lens, fixed_point
 from toolseg_ros.robot.instrument import (
-    JAW_LENGTH,
-    JAW_LIMIT,
+    JAW_OFFSET,
     JAW_RADIUS,
-    SHAFT_LENGTH,
+    MM,
+    NEEDLE_DRIVER,
+    RAIL_OFFSET,
     SHAFT_RADIUS,
-    SUBPIXEL_BITS,
-    WRIST_RADIUS,
+    WRISTS,
+    Axis,
+    Figure,
+    Landmark,
+    Link,
+    Shape,
     Skeleton,
-    fixed_point,
+    fill,
+    landmarks,
+    wrist_radius,
 )
 from toolseg_ros.robot.kinematics import (
     ECM_CLASSIC,
     PSM_CLASSIC,
     Pose,
+    check_units,
+    cross,
     inverse,
     transform,
     unit_vector,
 )
-from toolseg_ros.robot.lens import Lens
 from toolseg_ros.robot.raster import Raster, sample
 
 __all__ = [
     "ECM_CLASSIC",
-    "JAW_LENGTH",
-    "JAW_LIMIT",
+    "JAW_OFFSET",
     "JAW_RADIUS",
+    "MM",
     "NEAR",
+    "NEEDLE_DRIVER",
     "PARKED_WITHIN",
     "PSM_CLASSIC",
-    "SHAFT_LENGTH",
+    "RAIL_OFFSET",
     "SHAFT_RADIUS",
     "SUBPIXEL_BITS",
-    "WRIST_RADIUS",
+    "WRISTS",
+    "Axis",
     "Calibration",
     "Camera",
     "Ecm",
+    "Figure",
     "Intrinsics",
+    "Landmark",
     "Lens",
+    "Link",
     "PlacedArm",
     "Pose",
     "Raster",
     "Rows",
+    "Shape",
     "Skeleton",
     "as_rows",
+    "check_units",
+    "cross",
+    "fill",
     "fixed_point",
     "inverse",
+    "landmarks",
     "sample",
     "transform",
     "unit_vector",
+    "wrist_radius",
 ]

@@ -2,17 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from toolseg_ros.arrays import Doubles
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.stream import PSM_JOINTS, JointLayout
 
 Pose: TypeAlias = Doubles
 """A 4x4 rigid transform in metres, from a frame's own coordinates to its parent's."""
 
 _QUARTER = math.pi / 2
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
+# Far past the limits of every arm and tool, and far below a value that is mere corruption.
+_MOST_RADIANS, _MOST_ROLL, _MOST_METRES, _ABSURD = 3.5, 10.0, 0.5, 1000.0
 
 
 class Joint(NamedTuple):
@@ -112,6 +118,25 @@ ECM_CLASSIC = Chain(
 )
 
 
+def check_units(layout: JointLayout, joints: ArrayLike) -> None:
+    """Refuse joint values (..., channels) that can only be in degrees or millimetres."""
+    sizes = np.abs(joints)
+    if (wrong := (sizes > _largest(layout)) & (sizes < _ABSURD)).any():
+        channel = layout.channels[np.argwhere(wrong)[0, -1]]
+        unit = "millimetres" if channel.endswith("insertion") else "degrees"
+        raise ToolsegError(
+            f"{channel} is too large for a dVRK, and seems to be in {unit}: "
+            "give joint values in radians, and insertion in metres"
+        )
+
+
+@cache
+def _largest(layout: JointLayout) -> Doubles:
+    limits = dict.fromkeys(PSM_JOINTS, _MOST_RADIANS)
+    limits |= {"insertion": _MOST_METRES, "roll": _MOST_ROLL}
+    return np.array([limits.get(name.partition("/")[2], math.inf) for name in layout.channels])
+
+
 def transform(pose: Pose, points: Doubles) -> Doubles:
     """Carry points (..., 3) from a pose's own frame into its parent's."""
     return points @ pose[:3, :3].T + pose[:3, 3]
@@ -126,3 +151,8 @@ def unit_vector(vectors: Doubles) -> Doubles:
     """Scale vectors (..., n) to a length of one. A zero vector stays zero."""
     squares = np.einsum("...i,...i", vectors, vectors)  # Quicker than np.linalg.norm.
     return np.asarray(vectors / np.sqrt(squares + 1e-18)[..., None])
+
+
+def cross(first: Doubles, second: Doubles) -> Doubles:
+    """Return the cross products of rows (n, 3), several times quicker than NumPy's."""
+    return (first[:, :, None] * second[:, None]).reshape(-1, 9) @ _LEVI_CIVITA

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles, Floats, Mask
-from toolseg_ros.robot.camera import NEAR
+from toolseg_ros.robot.camera import NEAR, Lens
 from toolseg_ros.robot.instrument import Skeleton
-from toolseg_ros.robot.lens import Lens
 
 _WIDEST_MARGIN = 0.5  # of the picture, on each side: a lens model means little further out
 

@@ -10,9 +10,9 @@ from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb, Size
 from toolseg_ros.robot import PSM_CLASSIC, Pose, Skeleton
-from toolseg_ros.simulation.chance import smooth_noise
-from toolseg_ros.simulation.motion import WAYPOINTS, Track
+from toolseg_ros.simulation.noise import smooth_noise
 from toolseg_ros.simulation.painting import blurred, tinted, to_bytes
+from toolseg_ros.simulation.rig import WAYPOINTS, Track
 from toolseg_ros.simulation.scene import Scene, Shot
 
 _PLAY = np.array([*np.radians([0.05, 0.05]), 0.0001, *np.radians([0.5] * 4)])

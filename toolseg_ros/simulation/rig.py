@@ -10,22 +10,43 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Size
-from toolseg_ros.robot import (
-    ECM_CLASSIC,
-    JAW_LIMIT,
-    PSM_CLASSIC,
-    SHAFT_RADIUS,
-    Camera,
-    Pose,
-    transform,
-)
-from toolseg_ros.simulation.chance import log_uniform
-from toolseg_ros.simulation.motion import WAYPOINTS, Track
+from toolseg_ros.robot import ECM_CLASSIC, PSM_CLASSIC, Camera, Pose, transform
+from toolseg_ros.simulation.instrument.mesh import SHAFT_RADIUS
+from toolseg_ros.simulation.noise import log_uniform
 
 ARMS = ("PSM1", "PSM2", "PSM3")
 
 _EMPTY_SHARE = 0.08
 _WIDEST_WANDER = 0.05  # metres: further would pass the joint limits
+
+_WIDEST_JAW = 1.396
+
+WAYPOINTS = 96
+"""How many poses a track visits before it repeats: some minutes of motion."""
+
+
+class Track:
+    """Minimum-jerk moves from waypoint to waypoint, which never leave the waypoints' range."""
+
+    def __init__(
+        self, rng: Generator, waypoints: Doubles, move: float, pause: float, pausing: float = 0.55
+    ) -> None:
+        """Take about `move` seconds a move, and rest about `pause` after a share `pausing`."""
+        count = len(waypoints)
+        self._waypoints = waypoints
+        self._moves = move * rng.uniform(0.55, 1.6, count)
+        rests = pause * rng.uniform(0.3, 1.7, count) * (rng.random(count) < pausing)
+        self._starts = np.concatenate([[0], np.cumsum(self._moves + rests)])
+        self._phase = rng.uniform(0, self._starts[-1])
+
+    def at(self, seconds: float) -> Doubles:
+        """Return the values at any time."""
+        clock = (seconds + self._phase) % self._starts[-1]
+        leg = int(self._starts[:-1].searchsorted(clock, side="right")) - 1
+        done = min((clock - self._starts[leg]) / self._moves[leg], 1.0)
+        eased = done**3 * (10 - 15 * done + 6 * done**2)
+        start, end = self._waypoints[leg - 1], self._waypoints[leg]
+        return np.asarray(start + eased * (end - start))
 
 
 class Endoscope:
@@ -77,7 +98,7 @@ class Arm:
         waypoints = np.clip(np.hstack([PSM_CLASSIC.reach(targets), wrist]), *PSM_CLASSIC.limits)
         pace = log_uniform(rng, 0.6, 1.6) if varied else 0.85
         self._body = Track(rng, waypoints, move=pace, pause=0.7)
-        grips = JAW_LIMIT * rng.uniform(-0.4, 0.8, (WAYPOINTS, 1)).clip(0)
+        grips = _WIDEST_JAW * rng.uniform(-0.4, 0.8, (WAYPOINTS, 1)).clip(0)
         self._jaw = Track(rng, grips, move=0.4, pause=1.0, pausing=0.9)
 
     def joints(self, seconds: float) -> Doubles:

@@ -4,22 +4,24 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Joints, Mask, Rgb, Size
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot import PSM_CLASSIC, SHAFT_RADIUS, Pose, Skeleton
-from toolseg_ros.simulation.backdrop import Backdrop
-from toolseg_ros.simulation.grasp import Grasp
-from toolseg_ros.simulation.optics import Optics
+from toolseg_ros.robot import PSM_CLASSIC, Calibration, Pose, Skeleton
+from toolseg_ros.simulation.backdrop.plane import Backdrop
+from toolseg_ros.simulation.backdrop.props import HELD_PROPS
+from toolseg_ros.simulation.instrument.grasp import Grasp
+from toolseg_ros.simulation.instrument.mesh import SHAFT_RADIUS
+from toolseg_ros.simulation.instrument.tool import Tool
+from toolseg_ros.simulation.optics import Lamp, Optics
 from toolseg_ros.simulation.painting import Bytes
-from toolseg_ros.simulation.props import HELD_PROPS
 from toolseg_ros.simulation.rig import ARMS, Endoscope, place_arms
-from toolseg_ros.simulation.shadows import Lamp
-from toolseg_ros.simulation.tool import Tool
 
 SMALLEST_SIDE, LARGEST_SIDE = 16, 4096
 
 _INSTANT = 0.01  # seconds over which the tip's speed is measured
+_RADIANS_A_METRE = 5.0  # So 5 mm at the wrist comes with a turn of 1.4 degrees.
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ class Scene:
             posed[name] = replace(posed[name], held=held)
 
         arms, parts = np.zeros((2, *picture.shape[:2]), np.uint8)
-        for name in sorted(posed, key=lambda name: -posed[name].skeleton.links[1, 2, 3]):
+        for name in sorted(posed, key=lambda name: -posed[name].skeleton.wrist[2]):
             tool = self._tools[name]  # The nearest wrist is painted last.
             later = self._skeleton(name, view, seconds + _INSTANT)
             path = self.camera.project(np.stack([posed[name].skeleton.tip, later.tip]))
@@ -133,3 +135,20 @@ class Scene:
         rng = np.random.default_rng([self._seed, 4])
         size = rng.uniform(3, 5) * SHAFT_RADIUS * self.camera.fx / self._scope.working_depth
         HELD_PROPS[rng.integers(len(HELD_PROPS))](rng, picture, self.camera.project(tip), size)
+
+
+def misregistered(scene: Scene, error: float, rng: Generator) -> Calibration:
+    """Calibrate PSM1 and PSM2 so that each wrist is `error` metres off, and turned to match.
+
+    The directions are random. An error of 0 gives the exact calibration.
+    """
+    joints, bases = scene.joints(0), {}
+    for arm, own in (("PSM1", joints[:7]), ("PSM2", joints[7:14])):
+        base = scene.base(arm, 0)
+        wrist = Skeleton.posed(PSM_CLASSIC, base, own).wrist
+        shift, turn = (error * way / np.linalg.norm(way) for way in rng.normal(size=(2, 3)))
+        move = np.eye(4)
+        move[:3, :3] = cv2.Rodrigues(_RADIANS_A_METRE * turn)[0]
+        move[:3, 3] = wrist + shift - move[:3, :3] @ wrist
+        bases[arm] = move @ base
+    return Calibration.exact(scene.camera, bases, joints[14:])

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.inference.prior_branch import LEAST_SIDE, stack_planes
+from toolseg_ros.inference.calibrated_arms import LEAST_SIDE, stack_planes
 from toolseg_ros.instruments import GRID, Tracker, View
 from toolseg_ros.stream import Canvas
 from toolseg_ros.training.prior.clips import SIZE, Footage

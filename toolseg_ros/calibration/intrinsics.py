@@ -1,7 +1,8 @@
-"""A camera's intrinsics, from a bag's `camera_info` or from the files that ROS's tools write."""
+"""A camera's intrinsics: as typed, from the files that ROS's tools write, or from a bag."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 import yaml
 from pydantic import ValidationError
 
+from toolseg_ros.arrays import Size
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings import BagReader, deserialise
-from toolseg_ros.robot import Intrinsics, Lens
+from toolseg_ros.recordings import BagReader, BagRecording, Recording, deserialise
+from toolseg_ros.robot import Camera, Intrinsics, Lens
 from toolseg_ros.stream import CAMERA_INFO, camera_info_topic
 from toolseg_ros.validation import describe, faults_of, read_small
 
@@ -27,6 +29,38 @@ _FILE_KEYS = {
 _OPENCV_MARKS = re.compile(r"^%YAML.*|!!opencv-matrix", re.MULTILINE)
 
 
+def choose_lens(
+    recording: Recording, file: Path | None, typed: str | None, rectified: bool | None
+) -> Callable[[Size], Lens]:
+    """Return what gives the lens once the pictures' size is known, having checked all it can."""
+    if file and typed:
+        raise ToolsegError("give --camera-info or --intrinsics, not both")
+    if typed:
+        numbers = _parse(typed)
+        return lambda size: Lens(Camera(size, *numbers))
+    if rectified is None:
+        rectified = is_rectified(recording.camera)
+    lens = lens_in_file(file, rectified) if file else None
+    if lens is None and isinstance(recording, BagRecording):
+        lens = lens_in_bag(recording.bag, recording.camera, rectified)
+    if lens is None:
+        raise ToolsegError(
+            f"{recording.path} has no camera_info for its pictures: "
+            "pass --camera-info FILE.yaml, or --intrinsics FX,FY,CX,CY"
+        )
+    return lens.scaled
+
+
+def _parse(typed: str) -> list[float]:
+    try:
+        numbers = [float(word) for word in re.split(r"[\s,;]+", typed.strip(" []()"))]
+    except ValueError:
+        numbers = []
+    if len(numbers) != 4 or not all(map(math.isfinite, numbers)) or min(numbers[:2]) <= 1:
+        raise ToolsegError(f"--intrinsics takes FX,FY,CX,CY in pixels, not {typed}")
+    return numbers
+
+
 def is_rectified(image_topic: str | None) -> bool:
     """Tell by image_proc's naming whether a topic's pictures have had their distortion removed."""
     return bool(re.search(r"[/_]rect(ified)?(?![a-z])", image_topic or ""))
@@ -34,7 +68,7 @@ def is_rectified(image_topic: str | None) -> bool:
 
 def lens_in_bag(bag: BagReader, image_topic: str, rectified: bool) -> Lens | None:
     """Read the `camera_info` beside an image topic, if the bag has it."""
-    topic = camera_info_topic(image_topic)
+    topic = camera_info_topic(image_topic, bag.types)
     if bag.types.get(topic) != CAMERA_INFO:
         return None
     fault = None

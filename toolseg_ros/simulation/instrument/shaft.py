@@ -8,10 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb
-from toolseg_ros.robot import SHAFT_RADIUS, SUBPIXEL_BITS, Camera, Skeleton, fixed_point
-from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
+from toolseg_ros.robot import SUBPIXEL_BITS, Camera, Skeleton, cross, fixed_point, unit_vector
+from toolseg_ros.simulation.instrument.mesh import COLLAR_LENGTH, SHAFT_RADIUS
+from toolseg_ros.simulation.noise import any_colour, log_uniform, smooth_noise
 from toolseg_ros.simulation.painting import Bytes, lit, spread, tinted, to_bytes
 
+_LONGEST = 0.5  # metres
 _AROUND, _ALONG = 64, 400
 _TEXELS_PER_METRE = 2400
 _LETTERS = list(string.ascii_uppercase + string.digits + "    ")
@@ -71,6 +73,18 @@ class Shaft:
         rim = to_bytes(across[..., None] ** 4 * self._rim, 1).repeat(columns, axis=1)
         body = cv2.add(lit(np.asarray(skin), diffuse), rim)
         return np.asarray(cv2.add(body, spread(to_bytes(highlight))))
+
+
+def shaft_outline(camera: Camera, wrist: Doubles, back: Doubles) -> Doubles:
+    """Return the shaft's edges (4, 3), from inside the collar to out of view along `back`.
+
+    The corners run from the wrist's end across the shaft, and then back along it.
+    """
+    end = wrist + COLLAR_LENGTH * back
+    length = min(camera.visible_length(end, back, 1.5 * SHAFT_RADIUS), _LONGEST)
+    side = SHAFT_RADIUS * unit_vector(cross(back[None], end[None])[0])
+    rear = end + length * back
+    return np.array([end - side, end + side, rear + side, rear - side])
 
 
 def _skin(rng: Generator, varied: bool) -> Rgb:

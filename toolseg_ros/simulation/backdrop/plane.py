@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb, Size
 from toolseg_ros.robot import Camera, Pose, transform
-from toolseg_ros.simulation.chance import any_colour, log_uniform, wandering_line
+from toolseg_ros.simulation.backdrop.props import DRY_PROPS, WET_PROPS, drop_shadow
+from toolseg_ros.simulation.backdrop.surfaces import SURFACES, bench, cloth
+from toolseg_ros.simulation.backdrop.tissue import tissue
+from toolseg_ros.simulation.noise import any_colour, log_uniform, wandering_line
 from toolseg_ros.simulation.painting import blurred, bounds, fill, paste
-from toolseg_ros.simulation.props import DRY_PROPS, WET_PROPS, drop_shadow
-from toolseg_ros.simulation.surfaces import SURFACES, bench, cloth
-from toolseg_ros.simulation.tissue import tissue
 
 _MARGIN = 1.2  # The painting is this much wider than the view; past that it is mirrored.
 _TISSUE_SHARE = 0.25

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Floats, Rgb, Size
-from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise, white_noise
+from toolseg_ros.simulation.noise import any_colour, log_uniform, smooth_noise, white_noise
 from toolseg_ros.simulation.painting import blurred, spread, tinted, to_bytes
 
 _DRAPES = np.array([[50, 110, 170], [40, 130, 120], [110, 165, 205], [30, 50, 110], [160, 35, 40]])

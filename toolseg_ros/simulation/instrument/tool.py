@@ -9,12 +9,11 @@ from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb
 from toolseg_ros.robot import NEAR, SUBPIXEL_BITS, Camera, Skeleton, fixed_point
-from toolseg_ros.simulation.chance import log_uniform
-from toolseg_ros.simulation.grasp import Held
+from toolseg_ros.simulation.instrument.grasp import Held
+from toolseg_ros.simulation.instrument.shaft import Shaft, shaft_outline
+from toolseg_ros.simulation.instrument.wrist import Wrist
+from toolseg_ros.simulation.noise import log_uniform
 from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, darken
-from toolseg_ros.simulation.shaft import Shaft
-from toolseg_ros.simulation.wrist import Wrist
-from toolseg_ros.simulation.wrist_mesh import COLLAR_LENGTH
 
 _LONGEST_SMEAR = 9  # pixels
 
@@ -28,6 +27,10 @@ class PosedTool:
     normals: Doubles
     pieces: list[slice]
     held: Held | None = None
+
+    def shaft_outline(self, camera: Camera, place: Doubles | float = 0.0) -> Doubles:
+        """Return the shaft's edges for a camera at `place`, in that camera's frame."""
+        return shaft_outline(camera, self.skeleton.wrist - place, -self.skeleton.links[0, :3, 2])
 
 
 class Tool:
@@ -62,7 +65,7 @@ class Tool:
         Both spread evenly about the pose, which is the one that the mask shows.
         """
         parts = np.zeros(picture.shape[:2], np.uint8)
-        outline = posed.skeleton.shaft_outline(camera, COLLAR_LENGTH)
+        outline = posed.shaft_outline(camera)
         points = np.concatenate([outline, posed.corners[:, 0]])
         margin = 3 * self._defocus + _LONGEST_SMEAR + camera.fx * 0.002 / max(outline[0, 2], NEAR)
         corner, size, box = bounds(camera.project(points), camera.size, margin)

@@ -1,10 +1,9 @@
-"""Whether an arm's fit can be trusted and, if not, what to do about it."""
+"""Whether a fit can be trusted and, if not, what to do about it."""
 
 import numpy as np
 
-from toolseg_ros.calibration.agreement import Agreement
 from toolseg_ros.calibration.motion import Motion
-from toolseg_ros.calibration.uncertainty import Uncertainty
+from toolseg_ros.calibration.scores import Agreement, Uncertainty
 from toolseg_ros.stream import ECM_JOINTS
 
 LEAST_IOU, LEAST_LOW_IOU = 60, 40

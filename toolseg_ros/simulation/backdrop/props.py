@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb
-from toolseg_ros.simulation.chance import any_colour, smooth_noise, wandering_line, white_noise
+from toolseg_ros.simulation.noise import any_colour, smooth_noise, wandering_line, white_noise
 from toolseg_ros.simulation.painting import (
     blurred,
     bounds,

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb
 from toolseg_ros.robot import Camera, Skeleton
-from toolseg_ros.simulation.chance import any_colour
+from toolseg_ros.simulation.instrument.mesh import face_normals, front_faces
+from toolseg_ros.simulation.noise import any_colour
 from toolseg_ros.simulation.painting import fill
-from toolseg_ros.simulation.wrist_mesh import face_normals, front_faces
 
 
 class Held(NamedTuple):

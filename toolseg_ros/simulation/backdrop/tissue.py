@@ -5,12 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Floats, Rgb, Size
-from toolseg_ros.simulation.chance import (
-    any_colour,
-    log_uniform,
-    smooth_noise,
-    wandering_line,
-)
+from toolseg_ros.simulation.noise import any_colour, log_uniform, smooth_noise, wandering_line
 from toolseg_ros.simulation.painting import Plane, blurred, spread, stroke, to_bytes
 
 _PINKS = np.array([[200, 112, 116], [172, 80, 84], [212, 142, 140], [184, 100, 110], [156, 66, 68]])

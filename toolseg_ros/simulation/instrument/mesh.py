@@ -1,4 +1,7 @@
-"""The shapes of an 8 mm instrument's wrist and jaws, as quadrilaterals. Sizes are in mm."""
+"""The shapes of an 8 mm instrument's wrist and jaws, as quadrilaterals. Sizes are in mm.
+
+They are drawn independently of `robot.instrument`, which is scored against them.
+"""
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
@@ -11,6 +14,7 @@ from numpy.typing import NDArray
 from toolseg_ros.arrays import Doubles
 from toolseg_ros.stream import Part
 
+SHAFT_RADIUS = 0.0042
 COLLAR_LENGTH = 0.006
 """Metres from the wrist-pitch hinge back to where the shaft ends, inside the collar."""
 

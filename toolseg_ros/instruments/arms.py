@@ -1,18 +1,27 @@
-"""What one frame shows of the calibrated arms."""
+"""What one frame shows of the calibrated arms: their tips, their pixels and how well they fit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cmp_to_key
 
 import cv2
 import numpy as np
 
-from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.instruments.figure import MM, Figure
-from toolseg_ros.instruments.monitor import Standing
-from toolseg_ros.instruments.territory import LEVELS, NO_ARM, draw_territories
-from toolseg_ros.instruments.track import ArmTrack
-from toolseg_ros.instruments.view import View
+from toolseg_ros.arrays import Doubles, Mask, Rgb
+from toolseg_ros.instruments.edges import Probes
+from toolseg_ros.instruments.track import ArmTrack, Standing
+from toolseg_ros.instruments.tracker import GRID, View
+from toolseg_ros.robot import (
+    MM,
+    NEAR,
+    Figure,
+    fill,
+)
 from toolseg_ros.stream import mark, tint
+
+NO_ARM = "no arm"
+LEVELS = {"PSM1": 255, "PSM2": 128, "PSM3": 192, NO_ARM: 64}
+"""The grey levels of the arms image, in which 0 is no instrument."""
 
 COLOURS = {
     "PSM1": (0, 255, 170),
@@ -21,6 +30,10 @@ COLOURS = {
     NO_ARM: (235, 130, 255),
 }
 """RGB, in the overlay."""
+
+
+_SCALE = 4
+_MARGINS = (3 * MM, 1.2 * MM, 0.0)  # Beyond the first, an instrument is another one.
 
 
 @dataclass(frozen=True)
@@ -76,7 +89,7 @@ class Arms:
             return np.asarray(cv2.threshold(mask, 0, LEVELS[NO_ARM], cv2.THRESH_BINARY)[1])
         image = np.zeros_like(mask)
         picture = image[self._view.canvas.picture]
-        territories = draw_territories(self._figures, self._view)
+        territories = _territories(self._figures, self._view)
         cv2.resize(territories, picture.shape[::-1], picture, interpolation=cv2.INTER_NEAREST)
         return np.asarray(cv2.bitwise_and(image, mask, image))
 
@@ -88,3 +101,32 @@ class Arms:
         for name, tip in self.tips.items():
             mark(overlay, tip, name, COLOURS[name])
         return overlay
+
+
+def _territories(figures: Mapping[str, Figure], view: View) -> Mask:
+    """Return, for the view's picture, the level that an instrument would get at each pixel.
+
+    That is the level of the closest arm in the picture or, at a crossing, of the one in front.
+    """
+    axes = {name: _axis_points(figure) for name, figure in figures.items()}
+    by_depth = cmp_to_key(_nearer)
+    order = sorted(figures, key=lambda name: by_depth(axes[name]))
+    image = np.full((_SCALE * GRID[1], _SCALE * GRID[0]), LEVELS[NO_ARM], np.uint8)
+    for margin in _MARGINS:
+        for name in order:
+            fill(image, figures[name].rods(_SCALE, margin), LEVELS[name])
+    return view.bend(image, cv2.INTER_NEAREST)
+
+
+def _axis_points(figure: Figure) -> Doubles:
+    points = np.vstack([Probes.of(figure).centres[::2], figure.tip])
+    points[:, 2] = points[:, 2].clip(NEAR)
+    return points
+
+
+def _nearer(first: Doubles, second: Doubles) -> int:
+    """Return 1 if the first instrument is in front where the two come closest in the picture."""
+    flat = [points[:, :2] / points[:, 2:] for points in (first, second)]
+    gaps = np.square(flat[0][:, None] - flat[1]).sum(axis=2)
+    one, other = np.unravel_index(gaps.argmin(), gaps.shape)
+    return 1 if first[one, 2] < second[other, 2] else -1

@@ -6,10 +6,10 @@ from numpy.random import Generator
 
 from toolseg_ros.arrays import Doubles, Rgb, Size
 from toolseg_ros.robot import SUBPIXEL_BITS, Camera, Skeleton, fixed_point
-from toolseg_ros.simulation.chance import any_colour, log_uniform, smooth_noise
-from toolseg_ros.simulation.grasp import Held
+from toolseg_ros.simulation.instrument.grasp import Held
+from toolseg_ros.simulation.instrument.mesh import JAW_SHAPES, Finish, front_faces, wrist_mesh
+from toolseg_ros.simulation.noise import any_colour, log_uniform, smooth_noise
 from toolseg_ros.simulation.painting import Bytes, Plane, blurred, bounds, paste, to_bytes
-from toolseg_ros.simulation.wrist_mesh import JAW_SHAPES, Finish, front_faces, wrist_mesh
 from toolseg_ros.stream import Part
 
 # One channel holds a face's material, so that smoothing blends it: an accent, then black to steel.
