@@ -59,7 +59,7 @@ setup(
         "rosbags>=0.11,<0.12",
         "safetensors>=0.5,<1",
         "scipy>=1.11,<2",
-        "tensorboard>=2.16,<3",
+        "tensorboard>=2.18,<3",
         "timm>=1.0.20,<2",
         "torch>=2.6,<3",
         "typer>=0.29,<0.37",
