@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from toolseg_ros.ablation.plan import Simulation
 from toolseg_ros.ablation.scoring import block_masks
 from toolseg_ros.evaluation import make_condition
 from toolseg_ros.recordings import open_recording
-from toolseg_ros.simulation import Scene
+from toolseg_ros.simulation import Scene, write_bag
 from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, write_mask
 from toolseg_ros.training.frame_cache import CachedRecording
 
@@ -38,6 +40,13 @@ def test_the_calibration_is_off_by_the_stated_error():
         for each in (exact, SIMULATION)
     )
     assert np.linalg.norm(true - off) == pytest.approx(0.005, abs=1e-5)
+
+
+def test_a_bag_is_known_by_its_messages_as_it_was_in_released_results(tmp_path):
+    write_bag(tmp_path / "bag", 2, 0, (64, 48))
+    [messages] = tmp_path.glob("bag/*.mcap")
+    expected = hashlib.sha256(messages.read_bytes()).hexdigest()[:16]
+    assert data.Source.of(open_recording(tmp_path / "bag")).digest == expected
 
 
 def test_shuffling_moves_only_the_joints_and_reaches_training(folders):

@@ -27,6 +27,9 @@ FIRST_TRAINING, FIRST_SCORED = 1000, 2000
 RATE = 15
 """Simulated frames a second."""
 
+_INDEXES = ("metadata.yaml", "index.json", "-wal", "-shm", "-journal")
+"""Files that tools rewrite while a recording stays the same."""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -43,7 +46,7 @@ class Source:
     @classmethod
     def of(cls, recording: Recording) -> "Source":
         counts = recording.frame_count, recording.label_count
-        digest = digest_files(recording.files())
+        digest = digest_files([f for f in recording.files() if not f.name.endswith(_INDEXES)])
         return cls(recording.path, recording.options, digest, *counts, len(recording.layout) > 0)
 
     def open(self, shuffle_joints: bool = False) -> Recording:

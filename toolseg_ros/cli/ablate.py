@@ -40,6 +40,7 @@ def ablate(
     device: options.Device = "auto",
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
+    classes: options.Classes = None,
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
 ) -> None:
@@ -57,7 +58,7 @@ def ablate(
     if unknown := [name for name in row or () if name not in plan.rows]:
         raise ToolsegError(f"unknown row {unknown[0]!r}: choose from {', '.join(plan.rows)}")
     delay = options.delay_of(calibration, video_delay)
-    reading = ReadOptions(image_topic, labels, delay, side_by_side)
+    reading = ReadOptions(image_topic, labels, delay, side_by_side, classes=tuple(classes or ()))
     if not training and (calibration or reading != ReadOptions()):
         raise ToolsegError("--calibration and the options for reading need --train and --score")
 
