@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -80,6 +81,8 @@ def test_the_mean_counts_frames_and_precision_and_recall_count_pixels():
     assert (summary.mean_iou, summary.frames_under_50) == (50, 1)
     assert (summary.precision, summary.recall) == pytest.approx((100 * 95 / 120, 100 * 95 / 150))
     assert summary.jaw_recall is summary.part_iou is None
+    small, large = (score_frame(band(0, w), band(0, 40, (h, 100))) for w, h in ((10, 1), (40, 99)))
+    assert summarise([small, large]).recall == pytest.approx(62.5)
 
 
 def parts_of(*widths):
@@ -108,10 +111,10 @@ def test_part_iou_is_each_frames_mean_over_the_parts_that_its_label_shows():
 
 def test_jaws_count_as_found_whichever_part_the_model_calls_them():
     frame, shaft = labelled(parts_of(40, 10, 20)), predicted(parts_of(65, 0, 0))
-    assert summarise([score_prediction(shaft, frame)]).jaw_recall == 75
+    assert summarise([score_prediction(shaft, frame)]).jaw_recall == pytest.approx(75)
     shaft.parts = None
     summary = summarise([score_prediction(shaft, frame)])
-    assert (summary.jaw_recall, summary.part_iou) == (75, None)
+    assert summary.jaw_recall == pytest.approx(75) and summary.part_iou is None
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -129,7 +132,8 @@ def test_ignored_pixels_change_no_score(seed):
     def scribble(parts):
         return np.where(ignore, rng.choice(np.uint8([0, 85, 170, 255]), parts.shape), parts)
 
-    assert scores(scribble, ignore) == scores(lambda parts: parts[:, :80], None)
+    cropped = scores(lambda parts: parts[:, :80], None)
+    assert scores(scribble, ignore) == [replace(score, pixels=1000) for score in cropped]
 
 
 def test_the_edge_of_what_is_ignored_is_no_outline():

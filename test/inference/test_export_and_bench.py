@@ -6,11 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
+import torch
+from support.networks import random_network, random_stream
 from support.training import write_folder
 
+from toolseg_ros.inference.backends.onnx_runtime import onnxruntime
+from toolseg_ros.models.spec import OUTPUTS
 
+
+@pytest.mark.slow
 def test_export_describes_fixed_ports_and_replaces_only_when_told(toolseg, tiny_model, tmp_path):
     (out := tmp_path / "model.onnx").write_text("mine")
     command = ("export", "--model", tiny_model, "--out", out)
@@ -58,6 +65,7 @@ def test_segment_reads_no_labels(toolseg, tiny_model, tmp_path):
     assert result.code == 0 and "unreadable" not in result.err
 
 
+@pytest.mark.slow
 def test_the_openvino_peer_loads_no_telemetry():
     if not importlib.util.find_spec("openvino"):  # Importing it to see would send a report.
         pytest.skip("needs the bench extra")
@@ -67,3 +75,26 @@ def test_the_openvino_peer_loads_no_telemetry():
     )
     checkout = Path(__file__).parents[2]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=checkout).strip() == b"[]"
+
+
+@pytest.mark.slow
+def test_a_model_with_parts_gains_one_port_after_the_others(toolseg, tmp_path):
+    network = random_network(outputs=OUTPUTS, image_cpc=False, kinematic_cpc=False, spans=(1,) * 4)
+    network.to_file().write(tmp_path / "model")
+    assert toolseg("export", "--model", tmp_path / "model", "--out", tmp_path / "m.onnx").code == 0
+    assert (
+        b"toolseg_ros" not in (tmp_path / "m.onnx").read_bytes()
+    )  # No trace of this machine's paths.
+    session, (frames, joints) = onnxruntime.InferenceSession(tmp_path / "m.onnx"), random_stream(1)
+    ports = [port.name for port in (*session.get_inputs(), *session.get_outputs())]
+    assert ports == ["frame", "logits", "parts"]
+    expected = network(torch.tensor(frames)[None], torch.tensor(joints)[None])[:, -1].detach()
+    logits, parts = session.run(None, {"frame": frames})
+    np.testing.assert_allclose(logits, expected[:, 0], atol=1e-3)
+    np.testing.assert_allclose(parts, expected[:, 1:4], atol=1e-3)
+
+
+def test_an_export_never_replaces_its_model(toolseg, tiny_model, tmp_path):
+    (model := tmp_path / "m.onnx").write_bytes(tiny_model.read_bytes())
+    assert "is an input" in toolseg("export", "--model", model, "--out", model, "--overwrite").err
+    assert model.read_bytes() == tiny_model.read_bytes()

@@ -177,3 +177,31 @@ def test_only_a_few_frames_are_in_flight_and_the_reader_closes_on_its_own_thread
             assert len(read) - len(written) <= 10
     assert written == list(range(200))
     assert threads[0] is threads[1] is not threading.current_thread()
+
+
+def test_both_eyes_are_segmented_apart_and_scored_apart(segment, toolseg, tiny_model):
+    eyes = [write_folder(Path(eye), 5, seed=seed) for seed, eye in enumerate(("left", "right"))]
+    Path("stereo").mkdir()
+    for number, picture in enumerate(np.concatenate(eyes, axis=2)):
+        cv2.imwrite(f"stereo/{number}.png", picture[..., ::-1])
+    both = ("stereo", "--side-by-side", "both")
+    assert segment(*both, "--out", "out", "--overlay", "o.mp4").code == 0
+    expected = np.concatenate([stepped_masks(tiny_model, eye) for eye in eyes], axis=2)
+    assert np.array_equal([cv2.imread(f"out/masks/{n}.png", -1) for n in range(5)], expected)
+    with av.open("o.mp4") as video:
+        assert [(f.width, f.height) for f in video.decode(video=0)] == [(128, 48)] * 5
+    table = toolseg("evaluate", *both, "--labels", "out/masks", "--model", tiny_model).out
+    rows = [line.split()[:5] for line in table.splitlines()[1:3]]
+    assert rows == [["stereo", f"({eye})", "clean", "5", "100.0"] for eye in ("left", "right")]
+
+
+def test_of_both_eyes_the_left_one_has_the_calibration(segment, monkeypatch):
+    read_paint(monkeypatch)
+    write_arms_clip(["0"])
+    assert segment("arms", "--calibration", "rig.yaml", "--out", "one").code == 0
+    cv2.imwrite("arms/images/0.png", np.tile(cv2.imread("arms/images/0.png"), (1, 2, 1)))
+    result = segment("arms", "--calibration", "rig.yaml", "--out", "two", "--side-by-side", "both")
+    assert result.code == 0 and Path("two/tips.csv").read_text() == Path("one/tips.csv").read_text()
+    left, right = np.hsplit(cv2.imread("two/arms/0.png", -1), 2)
+    assert np.array_equal(left, cv2.imread("one/arms/0.png", -1)) and left.max() == 255
+    assert set(np.unique(right)) == {0, 64}

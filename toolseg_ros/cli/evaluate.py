@@ -69,7 +69,12 @@ def evaluate(
         segmenter = Segmenter.load(model, device, calibration=calibration)
         conditions = [condition.value for condition in under or ()]
         keep_worst = WORST_FRAMES if report else 0
-        results = [evaluate_recording(segmenter, s, conditions, keep_worst) for s in sources]
+        results = []
+        for source in sources:
+            # Of both eyes, a calibration is the left one's.
+            is_other_eye = side_by_side == "both" and source.options.side_by_side == "right"
+            own = segmenter.calibrated(None) if is_other_eye else segmenter
+            results.append(evaluate_recording(own, source, conditions, keep_worst))
         evaluation = Evaluation(str(model or "starter"), segmenter.device, results)
         if json_draft:
             json_draft.write_text(evaluation.to_json(), "utf-8")

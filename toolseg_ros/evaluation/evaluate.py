@@ -12,7 +12,6 @@ from toolseg_ros.evaluation.metrics import SequenceScorer
 from toolseg_ros.evaluation.results import RecordingResult, ScoredFrame
 from toolseg_ros.evaluation.worst_frames import WorstFrames
 from toolseg_ros.inference import Prediction, Segmenter, read_ahead, write_behind
-from toolseg_ros.inference.mask_files import why_unusable
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording
 from toolseg_ros.stream import Frame
@@ -29,8 +28,8 @@ def evaluate_recording(
     many frames to keep pictures of, for a report.
     """
     check_labelled(recording)
-    if segmenter.calibration and (reason := why_unusable(segmenter.calibration, recording)):
-        logger.warning(f"{reason}: its scores are the model's own")
+    if segmenter.calibration and (reason := segmenter.why_uncalibrated(recording.layout)):
+        logger.warning(f"{recording.path} has {reason}: its scores are the model's own")
     runs = {name: (make_condition(name), segmenter.twin()) for name in (CLEAN, *under)}
     scorers = {name: SequenceScorer() for name in runs}
     scored: list[ScoredFrame] = []

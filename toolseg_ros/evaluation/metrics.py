@@ -32,6 +32,8 @@ class FrameScore:
     """None unless the frame just before was scored too: see `SequenceScorer`."""
     part_iou: float | None = None
     """The mean over the parts that the label shows. None if it or the model has no parts."""
+    pixels: int = 1
+    """The size of the label."""
     marked_pixels: int = 0
     labelled_pixels: int = 0
     found_pixels: int = 0
@@ -62,7 +64,7 @@ class Summary:
     mean_iou: float | None = None
     frames_under_50: int | None = None
     precision: float | None = None
-    """Over the pixels of all frames together, as are `recall` and `jaw_recall`."""
+    """Over the area of all frames together, as are `recall` and `jaw_recall`."""
     recall: float | None = None
     jaw_recall: float | None = None
     part_iou: float | None = None
@@ -128,6 +130,7 @@ class SequenceScorer:
             boundary=_boundary_f(found, truth, counted) if labelled else None,
             false_positive=_percent(marked - both, _area(counted)) or 0.0,
             flicker=_flicker(before, now) if follows and before else None,
+            pixels=label.size,
             marked_pixels=marked,
             labelled_pixels=labelled,
             found_pixels=both,
@@ -141,7 +144,11 @@ def summarise(scores: Iterable[FrameScore]) -> Summary:
     empty = [frame.false_positive for frame in frames if frame.iou is None]
     parts = [frame.part_iou for frame in frames if frame.part_iou is not None]
     lower, median, upper = (_percentile(ious, rank) for rank in (25, 50, 75))
-    found, found_jaws = sum(f.found_pixels for f in frames), sum(f.found_jaw_pixels for f in frames)
+
+    def pooled(part: str, whole: str) -> float | None:
+        # As shares of their frames, so that a recording does not weigh in by its resolution.
+        return _percent(*(sum(getattr(f, n) / f.pixels for f in frames) for n in (part, whole)))
+
     return Summary(
         instrument_frames=len(ious),
         median_iou=median,
@@ -156,9 +163,9 @@ def summarise(scores: Iterable[FrameScore]) -> Summary:
         false_positive_area=fmean(empty) if empty else None,
         mean_iou=fmean(ious) if ious else None,
         frames_under_50=sum(iou < 50 for iou in ious),
-        precision=_percent(found, sum(frame.marked_pixels for frame in frames)),
-        recall=_percent(found, sum(frame.labelled_pixels for frame in frames)),
-        jaw_recall=_percent(found_jaws, sum(frame.jaw_pixels for frame in frames)),
+        precision=pooled("found_pixels", "marked_pixels"),
+        recall=pooled("found_pixels", "labelled_pixels"),
+        jaw_recall=pooled("found_jaw_pixels", "jaw_pixels"),
         part_iou=fmean(parts) if parts else None,
     )
 
@@ -167,7 +174,7 @@ def _counted(label: Mask, ignore: Mask | None) -> Pixels:
     return np.ones(label.shape, np.bool_) if ignore is None else np.equal(ignore, 0)
 
 
-def _percent(part: int, whole: int) -> float | None:
+def _percent(part: float, whole: float) -> float | None:
     return 100 * (part / whole) if whole else None
 
 

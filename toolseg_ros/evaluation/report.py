@@ -18,8 +18,8 @@ WORST_FRAMES = 6
 _KEY = (
     "Scores are in percent. IoU, Dice, Boundary and Flicker are medians over the frames whose "
     "label shows an instrument. Mean is their mean IoU, and <50 counts those under 50. Precision "
-    "and Recall are over all pixels. Empty counts the labels that show no instrument, and Marked "
-    "those of them with false positives (and the mean area)."
+    "and Recall are over all frames together. Empty counts the labels that show no instrument, "
+    "and Marked those of them with false positives (and the mean area)."
 )
 _NAMES, _PROSE, _UNLIMITED = 22, 80, 10_000  # Columns.
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 from toolseg_ros.stream import Frame
@@ -39,6 +40,22 @@ class Workers(ThreadPoolExecutor):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def branch(items: Iterator[Item], count: int) -> list[Iterator[Item]]:
+    """Like `itertools.tee`, which however would keep dozens of frames that all have read."""
+    queues: list[deque[Item]] = [deque() for _ in range(count)]
+
+    def follow(own: deque[Item]) -> Iterator[Item]:
+        while True:
+            for item in islice(items, 0 if own else 1):
+                for queue in queues:
+                    queue.append(item)
+            if not own:
+                return
+            yield own.popleft()
+
+    return list(map(follow, queues))
 
 
 @contextmanager

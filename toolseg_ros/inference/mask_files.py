@@ -6,23 +6,25 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.inference.concurrency import read_ahead, write_behind
+from toolseg_ros.inference.concurrency import branch, read_ahead, write_behind
 from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.segmenter import Segmenter
-from toolseg_ros.instruments import Arms
+from toolseg_ros.instruments import LEVELS, Arms
+from toolseg_ros.instruments.arms import NO_ARM
 from toolseg_ros.labels import SEGMENT, Origin, encode_mask, read_mark
 from toolseg_ros.outputs import clear_partials, staged, staged_file
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording, VideoWriter
-from toolseg_ros.robot import Calibration
 from toolseg_ros.stream import Frame
 
 logger = logging.getLogger(__name__)
@@ -55,17 +57,23 @@ class MaskFiles:
     def write(self, segmenter: Segmenter, recording: Recording) -> int:
         """Write the files of each frame, and return how many frames there are."""
         calibration = segmenter.calibration
-        if calibration and (reason := why_unusable(calibration, recording)):
-            raise ToolsegError(reason)
+        if reason := segmenter.why_uncalibrated(recording.layout):
+            raise ToolsegError(f"{recording.path} has {reason}")
         with self._drafts(recording, bool(calibration)) as drafts, ExitStack() as stack:
             frames = stack.enter_context(read_ahead(recording.frames(segmenter.layout)))
             queue = stack.enter_context(write_behind())
-            predictions = stack.enter_context(closing(segmenter.predict_all(frames)))
-            for each in track(predictions, recording.name, recording.frame_count):
-                queue(partial(drafts.add, *each))
+            whole, *copies = branch(frames, 1 + len(recording.eyes))
+            segmenters = segmenter, segmenter.calibrated(None)  # A calibration is the left eye's.
+            eyes = [
+                stack.enter_context(closing(own.predict_all(_one_eye(recording, index, copy))))
+                for index, (own, copy) in enumerate(zip(segmenters, copies, strict=False))
+            ]
+            steps = zip(whole, zip(*eyes, strict=True), strict=True)
+            for step in track(steps, recording.name, recording.frame_count):
+                queue(partial(drafts.add, *step))
         if not calibration:
             self._remove_earlier_arms()
-        drafts.log_warnings(recording.name)
+        drafts.log_warnings()
         return drafts.count
 
     @contextmanager
@@ -76,7 +84,7 @@ class MaskFiles:
                 return _Folder(path, stack.enter_context(staged(path, self._overwrite, _is_own)))
 
             # All are staged before any is opened, so that all are closed before any is moved.
-            drafts = _Drafts(folder(self.masks))
+            drafts = _Drafts(recording, folder(self.masks))
             overlay = stack.enter_context(staged_file(self.overlay, self._overwrite))
             if with_arms:
                 _check_replaceable(self.tips)
@@ -98,14 +106,8 @@ class MaskFiles:
             self.arms.rmdir()
 
 
-def why_unusable(calibration: Calibration, recording: Recording) -> str | None:
-    """Say why none of a calibration's arms can be projected into a recording, if none can."""
-    if calibration.arms.keys() & recording.layout.arms:
-        return None
-    return (
-        f"{recording.path} has no joint values for {' or '.join(calibration.arms)}, "
-        "so the calibration cannot be used"
-    )
+def _one_eye(recording: Recording, index: int, frames: Iterable[Frame]) -> Iterator[Frame]:
+    return (recording.split(frame)[index] for frame in frames)
 
 
 class _Folder:
@@ -126,7 +128,8 @@ class _Folder:
 class _Drafts:
     """Writes each frame's prediction to the outputs that were asked for."""
 
-    def __init__(self, masks: _Folder) -> None:
+    def __init__(self, recording: Recording, masks: _Folder) -> None:
+        self._recording = recording
         self.masks = masks
         self.arms: _Folder | None = None
         self.tips: TextIO | None = None
@@ -135,22 +138,24 @@ class _Drafts:
         self._repeats: Counter[str] = Counter()
         self._warnings: Counter[str] = Counter()
 
-    def add(self, frame: Frame, prediction: Prediction) -> None:
-        name = frame.name
+    def add(self, frame: Frame, eyes: Sequence[tuple[Frame, Prediction]]) -> None:
+        """Write images of the whole frame, given the prediction for each of its eyes."""
+        name, join = frame.name, partial(self._recording.join, width=frame.rgb.shape[1])
         while self.masks.has(name):
             self._repeats[frame.name] += 1
             name = f"{frame.name}_{self._repeats[frame.name]}"
-        self.masks.add(name, prediction.mask)
-        if self.arms and prediction.arms_image is not None:
-            self.arms.add(name, prediction.arms_image)
-        if self.tips and prediction.arms:
-            csv.writer(self.tips, lineterminator="\n").writerows(_tip_rows(name, prediction.arms))
-            self._warnings.update(prediction.arms.warnings)
+        self.masks.add(name, join([prediction.mask for _, prediction in eyes]))
+        if self.arms:
+            self.arms.add(name, join([_arms_image(prediction) for _, prediction in eyes]))
+        if self.tips and (arms := eyes[0][1].arms):
+            csv.writer(self.tips, lineterminator="\n").writerows(_tip_rows(name, arms))
+            self._warnings.update(arms.warnings)
         if self.video:
-            self.video.write(prediction.overlay(frame.rgb))
+            self.video.write(join([prediction.overlay(eye.rgb) for eye, prediction in eyes]))
         self.count += 1
 
-    def log_warnings(self, recording: str) -> None:
+    def log_warnings(self) -> None:
+        recording = self._recording.name
         for warning, count in self._warnings.items():
             logger.warning(f"{recording}: in {count} of the frames, {warning}")
         if self._repeats:
@@ -158,6 +163,11 @@ class _Drafts:
                 f"{recording}: {self._repeats.total()} of the frames share a name with an earlier "
                 "one; their masks are NAME_1.png, NAME_2.png and so on"
             )
+
+
+def _arms_image(prediction: Prediction) -> Mask:
+    image = prediction.arms_image
+    return prediction.mask & np.uint8(LEVELS[NO_ARM]) if image is None else image
 
 
 def _tip_rows(frame: str, arms: Arms) -> Iterator[list[object]]:

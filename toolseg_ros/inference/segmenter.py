@@ -18,7 +18,7 @@ from toolseg_ros.inference.preprocessing import Prepared, Preprocessor
 from toolseg_ros.instruments import Arms
 from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.robot import Calibration
-from toolseg_ros.stream import WINDOW, Frame
+from toolseg_ros.stream import WINDOW, Frame, JointLayout
 
 
 class Segmenter:
@@ -147,6 +147,13 @@ class Segmenter:
         """
         prior = Prior(calibration, self.spec.layout, strict) if calibration else None
         return Segmenter(self.spec, self._backend.twin(), prior)
+
+    def why_uncalibrated(self, present: JointLayout) -> str | None:
+        """Say why the calibration is of no use with these joints, if there is one and it is."""
+        if not self.calibration or self.calibration.arms.keys() & present.arms:
+            return None
+        arms = " or ".join(self.calibration.arms)
+        return f"no joint values for {arms}, so the calibration cannot be used"
 
     def _finish(self, prepared: Prepared, given: Input, logits: Logits) -> Prediction:
         """Run the stages that follow the network."""
