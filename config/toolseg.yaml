@@ -9,8 +9,8 @@
     device: auto
     # CPU threads for the network and OpenCV. (1 to 64)
     threads: 2
-    # Where the right eye is: nowhere, on its own topic, or in the right half. (none, topics, side_by_side)
-    stereo: none
+    # Where the right eye is. auto masks a side-by-side picture half by half. (auto, none, topics, side_by_side)
+    stereo: auto
     # Seconds by which a picture is older than its stamp. (0 to 1)
     video_delay: 0.0
     # Of the camera subscription. auto matches the publisher. (auto, reliable, best_effort)

@@ -1,4 +1,4 @@
-"""Play a bag into the node and score its masks, on a ROS domain that no robot uses."""
+"""Play a recording into the node and score its masks, on a ROS domain that no robot uses."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,13 +22,16 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE, reason_to_skip_profile
 from toolseg_ros.node.isolation import private_graph
 
-# The default and the description of each. segment.launch.py reads the last six too.
+# The default and the description of each. segment.launch.py reads the last eight too.
 ARGUMENTS = {
-    "bag": (None, "A ROS 2 or ROS 1 bag."),
+    "bag": (None, "A ROS 2 or ROS 1 bag, a video, a dvrk_data session or a folder of images."),
     "rate": ("1.0", "The speed, where 1 is as recorded."),
     "labels": ("", "A mask topic, or a folder of masks. Default: found by name."),
+    "class": ("", "The classes that are instruments, with commas, where masks hold several."),
     "domain": ("", "The ROS domain to play on. Default: one that is not in use."),
-    "image": ("", "The camera topic. Default: the only camera, or the left eye."),
+    "image": ("", "The camera. Default: the only one, or the left eye."),
+    "image_right": ("", "The right eye's camera. Implies stereo:=topics."),
+    "stereo": ("", "topics or side_by_side to mask and score both eyes."),
     "model": ("", "A model file. Default: the starter model."),
     "calibration": ("", "A file from toolseg calibrate. Default: none."),
     "device": ("", "auto, cpu, cuda or cuda:N."),
@@ -54,19 +57,32 @@ def _replay(context: LaunchContext) -> list[Action]:
     if not reason_to_skip_profile():
         context.environment[PROFILE_VARIABLE] = str(share / "config" / PROFILE_NAME)
 
-    options = [f"--{name}={given[name]}" for name in ("rate", "image", "labels") if given[name]]
+    if given["image_right"]:
+        given["stereo"] = given["stereo"] or "topics"
+    names = ("rate", "image", "image_right", "stereo", "labels", "calibration")
+    options = [f"--{name.replace('_', '-')}={given[name]}" for name in names if given[name]]
+    options += [f"--class={name}" for name in given["class"].split(",") if name]
     player = Node(
         package="toolseg",
         executable="replay_player",
         arguments=[given["bag"], "--wait-for-scorer", *options],
         output="screen",
     )
-    scorer = Node(
-        package="toolseg",
-        executable="replay_scorer",
-        remappings=[("mask", "/toolseg/mask"), ("label", "/replay/ground_truth")],
-        output="screen",
-    )
+    both_eyes = given["stereo"] in ("topics", "side_by_side")
+    eyes = {"": ["left eye:"], "/right": ["right eye:"]} if both_eyes else {"": []}
+    scorers = [
+        Node(
+            package="toolseg",
+            executable="replay_scorer",
+            namespace=eye,
+            arguments=title,
+            remappings=[("mask", f"/toolseg{eye}/mask"), ("label", f"/replay{eye}/ground_truth")],
+            output="screen",
+        )
+        for eye, title in eyes.items()
+    ]
+    # A session's camera is a file, not a topic: the node finds the topic that plays it.
+    files = {name: "" for name in ("image", "image_right") if "/" not in given[name]}
 
     def on_exit(event: ProcessExited, context: LaunchContext) -> Action | None:
         if event.returncode and not context.is_shutdown:  # Only an exception fails a launch.
@@ -78,8 +94,8 @@ def _replay(context: LaunchContext) -> list[Action]:
         LogInfo(msg=f"replaying on this machine only, with ROS_DOMAIN_ID={domain}"),
         RegisterEventHandler(OnProcessExit(on_exit=on_exit)),
         RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: graph.close())),
-        IncludeLaunchDescription(segmenter),
-        scorer,
+        IncludeLaunchDescription(segmenter, launch_arguments=files.items()),
+        *scorers,
         player,
     ]
 

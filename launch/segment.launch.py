@@ -18,7 +18,7 @@ from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE, reason_
 ARGUMENTS = {
     "image": "The camera topic, raw or compressed. Default: the only camera, or the left eye.",
     "image_right": "The right eye's topic. Implies stereo:=topics.",
-    "stereo": "none, topics or side_by_side.",
+    "stereo": "auto, none, topics or side_by_side.",
     "model": "A model file. Default: the starter model.",
     "calibration": "A file from toolseg calibrate, for the left eye. Default: none.",
     "device": "auto, cpu, cuda or cuda:N.",

@@ -37,6 +37,7 @@ def in_terminal(workspace, *command, status):
         "replay_scorer",
         "python -m toolseg_ros segment bag --out masks",
         "python -m toolseg_ros.node.main",
+        "python -m toolseg_ros.node.demo",
     ],
 )
 def test_every_program_gives_the_readmes_install_in_one_line(workspace, command):

@@ -170,7 +170,7 @@ def test_psm3_stands_in_for_psm2(unhomed):
     joints = rig.picture().joints
     assert (joints[:14] == 200).all() and np.isnan(joints[ECM]).all()
     assert rig.arm_states()["PSM2"] is ArmState.REPLACED
-    assert rig.conditions() == ["PSM3 stands in for PSM2"]
+    assert rig.stand_ins == {"PSM2": "PSM3"}
 
 
 def test_psm3_does_not_take_over_for_a_hiccup_or_without_a_tool():

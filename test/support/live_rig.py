@@ -1,8 +1,9 @@
-"""A stand-in dVRK on a real DDS graph, and the real node to point at it."""
+"""Cameras and arms on a real DDS graph, and the real node to point at them."""
 
 import itertools
 import os
 import queue
+import time
 from contextlib import contextmanager
 
 import cv2
@@ -18,7 +19,8 @@ from std_msgs.msg import Header
 from support.ros import in_thread, isolated_ros, ros_node, wait_until
 
 from toolseg_ros.node.context import ros_context
-from toolseg_ros.node.segment_node import SegmentNode
+from toolseg_ros.node.segmenter.node import SegmentNode
+from toolseg_ros.stream import Frame
 
 MS, SECOND = 10**6, 10**9
 BEST_EFFORT = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -52,9 +54,9 @@ def png(rgb, stamp):
 
 
 def joint_state(stamp, values):
-    return JointState(
-        header=header(stamp), name=list(values), position=[float(v) for v in values.values()]
-    )
+    arrays = dict.fromkeys(("velocity", "effort"), [0.0] * len(values))
+    position = [float(v) for v in values.values()]
+    return JointState(header=header(stamp), name=list(values), position=position, **arrays)
 
 
 def pixels(image):
@@ -178,3 +180,12 @@ def active_rig(*remaps, **parameters):
         rig.listen("/toolseg/mask")
         wait_until(lambda: rig.value("state") == "active", "the node to be active")
         yield rig
+
+
+def moving_frames(layout, count):
+    """Make frames at 25 Hz whose pictures and joints all differ."""
+    start, channels = time.time_ns(), np.arange(len(layout), dtype=np.float32)
+    return [
+        Frame("", picture(n), (channels + n) / 1000, not n, stamp_ns=start + n * 40 * MS)
+        for n in range(count)
+    ]

@@ -16,18 +16,18 @@ def doctor(
     """Check the installation and the live rig. Print the commands to run and record it."""
     from toolseg_ros.cli.findings import print_findings, print_streams
     from toolseg_ros.node.doctor.installation import check_installation, why_no_ros
-    from toolseg_ros.node.rig_view import RigView
+    from toolseg_ros.node.doctor.rig import Rig
 
     print_findings(check_installation())
     if reason := why_no_ros():
-        print_findings({"ROS": [reason], **RigView().commands()})
+        print_findings({"ROS": [reason], **Rig().commands()})
         return
 
-    from toolseg_ros.node.live_survey import describe_ros, survey_rig
+    from toolseg_ros.node.doctor.listener import describe_ros, listen
 
     print_findings({"ROS": [f"{describe_ros()}; listening for up to {seconds:g} s"]})
-    view = survey_rig(seconds, image)
-    print_findings(view.findings())
-    print_streams(view.survey.streams)
+    rig = listen(seconds, image)
+    print_findings(rig.findings())
+    print_streams(rig.survey.streams)
     print()
-    print_findings(view.commands())
+    print_findings(rig.commands())

@@ -1,16 +1,16 @@
 """The image and joint topics that are being published now."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.topic_endpoint_info import TopicEndpointInfo
-from sensor_msgs.msg import CompressedImage, Image, JointState
+from sensor_msgs.msg import CompressedImage, Image
 
 from toolseg_ros.stream import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, joint_source
 
 IMAGE_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage}
-MESSAGE_TYPES = {**IMAGE_TYPES, JOINT_STATE: JointState}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Graph:
     def __init__(self, node: Node) -> None:
         self.offers: dict[str, Offer] = {}
         self._node = node
-        self._known_publishers: set[bytes] = set()
+        self._publishers: dict[str, set[bytes]] = {}
 
     @property
     def types(self) -> dict[str, str]:
@@ -50,22 +50,28 @@ class Graph:
             topic: [
                 publisher
                 for publisher in self._node.get_publishers_info_by_topic(topic)
-                if publisher.topic_type in MESSAGE_TYPES
+                if publisher.topic_type in (*IMAGE_TYPES, JOINT_STATE)
             ]
             for topic, types in self._node.get_topic_names_and_types()
             if topic not in own and (IMAGE_TYPES.keys() & types or joint_source(topic))
         }
         self.offers = {topic: self._offer(topic, each) for topic, each in found.items() if each}
-        self._known_publishers = {bytes(p.endpoint_gid) for each in found.values() for p in each}
+        self._publishers = {t: {bytes(p.endpoint_gid) for p in each} for t, each in found.items()}
+
+    def duplicates(self, topics: Iterable[str]) -> list[str]:
+        """Warn of each of these topics that has more than one publisher."""
+        return [
+            f"{topic} has {count} publishers, whose messages are mixed"
+            for topic in topics
+            if (count := len(self._publishers.get(topic, ()))) > 1
+        ]
 
     def _offer(self, topic: str, publishers: list[TopicEndpointInfo]) -> Offer:
         # A killed publisher stays in the graph for 20 s, so the type is that of the latest comer.
-        types = [p.topic_type for p in publishers if self._is_new(p)]
+        known = self._publishers.get(topic, ())
+        types = [p.topic_type for p in publishers if bytes(p.endpoint_gid) not in known]
         if topic in self.offers:
             types += [p.topic_type for p in publishers if p.topic_type == self.offers[topic].type]
         chosen = types[0] if types else publishers[0].topic_type
         policies = {p.qos_profile.reliability for p in publishers if p.topic_type == chosen}
         return Offer(chosen, reliable=ReliabilityPolicy.BEST_EFFORT not in policies)
-
-    def _is_new(self, publisher: TopicEndpointInfo) -> bool:
-        return bytes(publisher.endpoint_gid) not in self._known_publishers

@@ -32,7 +32,7 @@ def _run() -> None:
     use_shipped_profile()
     with libraries("rclpy"):
         from toolseg_ros.node.context import ros_context
-        from toolseg_ros.node.segment_node import SegmentNode
+        from toolseg_ros.node.segmenter.node import SegmentNode
 
     # From here on DDS holds shared memory, which only an orderly exit gives back.
     received: list[int] = []

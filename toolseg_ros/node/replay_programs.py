@@ -11,13 +11,13 @@ from toolseg_ros.startup import libraries
 
 
 def replay_player() -> None:
-    """Play a bag into the node."""
-    _run("replay_player", "toolseg_ros.node.player_command")
+    """Play a recording into the node."""
+    _run("replay_player", "toolseg_ros.node.replay.player")
 
 
 def replay_scorer() -> None:
     """Score the node's masks against the labels."""
-    _run("replay_scorer", "toolseg_ros.node.scorer")
+    _run("replay_scorer", "toolseg_ros.node.replay.scorer")
 
 
 def _run(program: str, module: str) -> None:

@@ -12,9 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
 
-from toolseg_ros.arrays import Joints, Mask, Rgb
+from toolseg_ros.arrays import Joints, Rgb
+from toolseg_ros.simulation.messages import (
+    camera_info,
+    image_message,
+    serialise,
+    stamped,
+    typestore,
+)
 from toolseg_ros.stream import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,
@@ -30,7 +36,6 @@ from toolseg_ros.stream import (
     encode_jpeg,
 )
 
-_STORE = get_typestore(Stores.ROS2_JAZZY)
 _JOINT_PERIOD = 10 * MILLISECOND
 _FRAME_PERIOD = SECOND // 30  # Where stamps do not say.
 _RIGHT_EYE_LAG = 2 * MILLISECOND  # Each eye has a grabber of its own.
@@ -107,20 +112,21 @@ class StockDvrk:
     ) -> Iterator[Serialised]:
         """Yield what the rig sends while its left eye sees `frames`, in order of arrival.
 
-        Like the real one, it makes no message that is not `wanted`. The right eye sees the same
-        picture, a little to the side. A frame's joints are stamped `video_delay` seconds before it.
+        Like the real one, it makes no message that is not `wanted`, but for the left eye's, which
+        keep the pace. The right eye sees the same picture, a little to the side. A frame's joints
+        are stamped `video_delay` seconds before it.
         """
         for topic, arrival, build in self._schedule(frames, round(video_delay * SECOND)):
-            if wanted(topic) and (message := build()):
+            if (topic == self.left or wanted(topic)) and (message := build()):
                 yield Serialised(topic, arrival, serialise(message))
 
     def record(self, path: Path, frames: Iterable[Frame]) -> Path:
         """Write the bag that `ros2 bag record --all` would, of the types that ROS itself has."""
         with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
             connections = {
-                name: writer.add_connection(name, kind, typestore=_STORE)
+                name: writer.add_connection(name, kind, typestore=typestore())
                 for name, kind in self.types.items()
-                if kind in _STORE.types
+                if kind in typestore().types
             }
             for topic, arrival, data in self.messages(frames):
                 writer.write(connections[topic], arrival, data)
@@ -184,20 +190,7 @@ class StockDvrk:
         if np.isnan(position).all():
             return None
         position[["disc" in name for name in names]] = 0
-        header = _header(stamp, "")
-        return _STORE.types[JOINT_STATE](header, list(names), position, velocity, np.zeros(0))
-
-
-def image_message(stamp: int, pixels: Rgb | Mask, frame_id: str = "") -> Message:
-    """Wrap pixels as an rgb8 or mono8 Image of rosbags'."""
-    height, width = pixels.shape[:2]
-    layout = "rgb8" if pixels.ndim == 3 else "mono8", 0, pixels[0].size
-    return _STORE.types[IMAGE](_header(stamp, frame_id), height, width, *layout, pixels.ravel())
-
-
-def serialise(message: Message) -> bytes:
-    """Encode a message of rosbags' in CDR."""
-    return bytes(_STORE.serialize_cdr(message, message.__msgtype__))
+        return stamped(JOINT_STATE, stamp, "", list(names), position, velocity, np.zeros(0))
 
 
 def _view(
@@ -207,8 +200,8 @@ def _view(
 
 
 def _jpeg(stamp: int, rgb: Rgb, frame_id: str) -> Message:
-    header, data = _header(stamp, frame_id), np.frombuffer(encode_jpeg(rgb), np.uint8)
-    return _STORE.types[COMPRESSED_IMAGE](header, "rgb8; jpeg compressed bgr8", data)
+    data = np.frombuffer(encode_jpeg(rgb), np.uint8)
+    return stamped(COMPRESSED_IMAGE, stamp, frame_id, "rgb8; jpeg compressed bgr8", data)
 
 
 def _uncalibrated(stamp: int, _: Rgb, frame_id: str) -> Message:
@@ -216,14 +209,7 @@ def _uncalibrated(stamp: int, _: Rgb, frame_id: str) -> Message:
     distortion = np.array([-0.16999, 0.31931, 0.00929, 0.0004, 0])
     k = np.array([467.1411, 0, 158.56653, 0, 465.42608, 131.37432, 0, 0, 1])
     p = np.array([458.62505, 0, 158.1116, 0, 0, 457.90904, 131.91881, 0, 0, 0, 1, 0])
-    whole = _STORE.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
-    lens = "plumb_bob", distortion, k, np.eye(3).ravel(), p
-    return _STORE.types[CAMERA_INFO](_header(stamp, frame_id), 240, 320, *lens, 0, 0, whole)
-
-
-def _header(stamp: int, frame_id: str) -> Message:
-    time = _STORE.types["builtin_interfaces/msg/Time"](*divmod(stamp, SECOND))
-    return _STORE.types["std_msgs/msg/Header"](time, frame_id)
+    return camera_info(stamp, frame_id, (320, 240), distortion, k, p)
 
 
 _CAMERA: dict[str, Callable[[int, Rgb, str], Message]] = {

@@ -33,12 +33,13 @@ class Aligner:
     def __init__(self, layout: JointLayout, video_delay: float = 0.0) -> None:
         self.layout = layout
         self.video_delay = video_delay
+        self.stand_ins: dict[str, str] = {}
+        """The PSM that gave the last picture its values for an absent arm of the layout."""
         self._channels = [channel.partition("/")[::2] for channel in layout.channels]
         self._wanted = {arm: [j for a, j in self._channels if a == arm] for arm in layout.arms}
         self._tracks: dict[str, JointTrack] = {}
         self._clock = _CameraClock()
         self._states = dict.fromkeys(layout.arms, ArmState.SILENT)
-        self._stand_ins: dict[str, str] = {}
 
     def add_joints(self, topic: str, msg: Message, arrival_ns: int) -> None:
         """Take a JointState. One from a topic that measures no PSM or ECM is ignored."""
@@ -60,7 +61,7 @@ class Aligner:
                 track.forget_if_older(previous_arrival)
             if tick.stamp is not None:
                 track.compare_clocks(tick.stamp, arrival_ns)
-        arms, self._stand_ins = self._read(tick.stamp, arrival_ns, round(self.video_delay * SECOND))
+        arms, self.stand_ins = self._read(tick.stamp, arrival_ns, round(self.video_delay * SECOND))
         self._states = {arm: reading.state for arm, reading in arms.items()}
         joints = [arms[arm].values.get(joint, np.nan) for arm, joint in self._channels]
         return Alignment(np.array(joints, np.float32), tick.starts_window)
@@ -73,10 +74,8 @@ class Aligner:
         return {arm: reading.state for arm, reading in self._read(None, arrival_ns, 0)[0].items()}
 
     def conditions(self) -> list[str]:
-        """Name what is unusual about stamps, clocks and stand-ins, as of the last picture."""
-        notes = self._clock.conditions()
-        notes += [f"{spare} stands in for {arm}" for arm, spare in self._stand_ins.items()]
-        return notes + self.other_clocks()
+        """Name what is amiss with stamps and clocks, as of the last picture."""
+        return self._clock.conditions() + self.other_clocks()
 
     def other_clocks(self) -> list[str]:
         """Name each arm whose clock is not the camera's, as of the last picture."""

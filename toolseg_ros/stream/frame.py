@@ -80,15 +80,15 @@ class Windows:
     def __init__(self) -> None:
         self.size: Size | None = None
         """Of the last picture."""
-        self.previous_size: Size | None = None
-        """The size that the last picture changed from, or None if it kept the size."""
+        self.resized = False
+        """The last picture had another size than the one before it."""
         self._seams: int | None = None
 
     def starts_with(self, rgb: Rgb, seams: int = 0) -> bool:
         """Take the next picture, and say whether it starts a window."""
         size = rgb.shape[1], rgb.shape[0]
-        self.previous_size = None if size == self.size else self.size
-        starts = seams != self._seams or self.previous_size is not None
+        self.resized = self.size not in (None, size)
+        starts = seams != self._seams or self.resized
         self.size, self._seams = size, seams
         return starts
 

@@ -100,6 +100,11 @@ def split_eyes(rgb: Rgb) -> tuple[Rgb, Rgb]:
     return rgb[:, :half], rgb[:, -half:]
 
 
+def join_eyes(left: Rgb, right: Rgb, width: int) -> Rgb:
+    """Undo `split_eyes` for a picture or mask `width` wide."""
+    return np.hstack([left, left[:, -1:], right] if width % 2 else [left, right])
+
+
 def decode_file(data: bytes, grey_encoding: str = "mono8") -> Rgb:
     """Decode a picture. `grey_encoding` says what one channel holds: grey, or a Bayer mosaic."""
     with open_image(data) as image:

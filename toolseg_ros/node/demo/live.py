@@ -1,60 +1,63 @@
-"""The demo over real DDS: the node in a process of its own, fed by the replay player."""
+"""The demo over real DDS: a stock dVRK's topics, and the node started with no argument."""
 
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from tempfile import TemporaryFile
 from threading import Event
 
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
+from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.node.context import ros_context
-from toolseg_ros.node.dds_profile import (
-    use_shipped_profile,
-)
-from toolseg_ros.node.demo.results import Results
+from toolseg_ros.node.context import ros_node
+from toolseg_ros.node.dds_profile import use_shipped_profile
 from toolseg_ros.node.isolation import private_graph
-from toolseg_ros.node.player import Player
+from toolseg_ros.node.replay.player import Player
 from toolseg_ros.process import keep_large_buffers
-from toolseg_ros.recordings import BagRecording
-from toolseg_ros.stream import decode_image, decode_mask, stamp_ns
+from toolseg_ros.simulation.dvrk import Serialised, StockDvrk
+from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, decode_image, stamp_ns
 
 _PATIENCE = 120  # Seconds. The node compiles its model the first time that it runs.
 
 
-def run_live(bag: BagRecording) -> Results:
-    """Play `bag` into a fresh node. Latency runs from publishing an image to receiving its mask."""
-    keep_large_buffers()
-    results = Results()
-    sent: dict[int, float] = {}
-    overlaid: set[int] = set()
+def run_live(frames: Sequence[Frame]) -> tuple[dict[int, Mask], dict[int, Rgb], list[float]]:
+    """Return masks and overlays by stamp, and the seconds from each image sent to its mask.
 
-    def on_frame(stamp: int) -> None:
-        sent[stamp] = time.monotonic()
+    They are kept in memory, so that scoring and encoding take no CPU from the run itself.
+    """
+    keep_large_buffers()
+    dvrk = StockDvrk(DEFAULT_LAYOUT)
+    sent: dict[int, float] = {}
+    masks: dict[int, Mask] = {}
+    overlays: dict[int, Rgb] = {}
+    latencies: list[float] = []
+    stamps = (frame.stamp_ns for frame in frames)
+
+    def on_sending(message: Serialised) -> None:
+        if message.topic == dvrk.left:
+            sent[next(stamps)] = time.monotonic()
 
     def on_mask(mask: Image) -> None:
-        results.latencies.append(time.monotonic() - sent[stamp_ns(mask.header)])
-        results.masks[str(stamp_ns(mask.header))] = decode_mask(mask)
+        latencies.append(time.monotonic() - sent[stamp_ns(mask.header)])
+        masks[stamp_ns(mask.header)] = decode_image(mask)[..., 0].copy()
 
     def on_overlay(overlay: Image) -> None:
-        results.overlays.append(decode_image(overlay))
-        overlaid.add(stamp_ns(overlay.header))
+        overlays[stamp_ns(overlay.header)] = decode_image(overlay)
 
     with private_graph():
         use_shipped_profile()
         with _segment_node() as segmenter, _listener(mask=on_mask, overlay=on_overlay) as node:
-            player = Player(node, bag)
-            _wait(player.is_heard, "start", segmenter)
-            player.play(1.0, on_frame)
-            last = max(sent)  # The node drops old frames, but never the newest.
-            _wait(lambda: last in overlaid and str(last) in results.masks, "finish", segmenter)
-    return results
+            player = Player(node, dvrk.topics)
+            _wait(lambda: player.node_takes(dvrk.left), "start", segmenter)
+            player.play(dvrk.messages(frames, player.is_heard), before=on_sending)
+            last = frames[-1].stamp_ns  # The node drops old frames, but never the newest.
+            _wait(lambda: last in overlays and last in masks, "finish", segmenter)
+    return masks, overlays, latencies
 
 
 @contextmanager
@@ -79,24 +82,21 @@ def _segment_node() -> Iterator[subprocess.Popen[bytes]]:
 @contextmanager
 def _listener(**callbacks: Callable[[Image], None]) -> Iterator[Node]:
     """Yield a node whose own thread hands the named outputs of `toolseg` to their callbacks."""
-    with ros_context([]) as context, ThreadPoolExecutor(1) as thread:
-        node, done = Node("demo", context=context), Event()
+    done = Event()
+
+    def spin() -> None:
+        while not done.is_set():
+            executor.spin_once(0.1)
+
+    with ros_node("demo") as (node, executor), ThreadPoolExecutor(1) as thread:
         for output, callback in callbacks.items():
             node.create_subscription(Image, f"/toolseg/{output}", callback, 30)
-        spinning = thread.submit(_spin, node, done)
+        spinning = thread.submit(spin)
         try:
             yield node
         finally:
             done.set()
             spinning.result()
-            node.destroy_node()
-
-
-def _spin(node: Node, done: Event) -> None:
-    executor = SingleThreadedExecutor(context=node.context)
-    executor.add_node(node)
-    while not done.is_set():
-        executor.spin_once(0.1)
 
 
 def _wait(condition: Callable[[], bool], what: str, segmenter: subprocess.Popen[bytes]) -> None:

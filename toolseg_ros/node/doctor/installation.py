@@ -76,7 +76,8 @@ def _node_interpreter() -> list[str]:
     try:
         _try("import torch, onnxruntime", python)
     except (ToolsegError, OSError) as error:
-        return [f"PROBLEM: the node runs on {python} ({error}). Rebuild: python -m colcon build"]
+        rebuild = "python -m colcon build --symlink-install --packages-select toolseg"
+        return [f"PROBLEM: the node runs on {python} ({error}). With the venv active: {rebuild}"]
     return []
 
 

@@ -1,0 +1,89 @@
+"""The node with a calibration."""
+
+import numpy as np
+import pytest
+from support.ros import require_ros, wait_until
+
+require_ros("geometry_msgs")
+# ruff: noqa: E402
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
+from support.live_rig import MS, active_rig, pixels, raw
+from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
+
+from toolseg_ros.robot import Calibration
+from toolseg_ros.stream import Aligner, Alignment
+
+pytestmark = pytest.mark.slow
+
+TRUTH, JOINTS = clip()[0]
+EYE = painted(TRUTH)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("calibration") / "rig.yaml"
+    calibration().write(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def rig(path):
+    """Side by side, and with joints that no lost sample can change."""
+    align = Aligner.align
+    with pytest.MonkeyPatch.context() as patch:
+        read_paint(patch)
+        patch.setattr(Aligner, "align", lambda *a: Alignment(JOINTS, align(*a).starts_window))
+        with active_rig(calibration=path, stereo="side_by_side") as shared:
+            yield shared
+
+
+def test_the_left_eye_gets_arms_tips_and_colours(rig, path):
+    rig.listen("/toolseg/PSM1/tip", PointStamped)
+    for topic in ("arms", "overlay", "right/mask"):
+        rig.listen(f"/toolseg/{topic}")
+    reference, image = (
+        paint_segmenter(Calibration.read(path)),
+        raw(np.hstack([EYE, EYE]), rig.new_epoch()),
+    )
+    mask, arms = reference.step(EYE, JOINTS), reference.arms()
+    assert np.array_equal(rig.mask(image), mask)
+    labels = pixels(rig.answer(image, "/toolseg/arms"))
+    assert np.array_equal(labels, arms.image(mask))
+    assert {128, 255} <= set(np.unique(labels))
+    assert np.array_equal(pixels(rig.answer(image, "/toolseg/overlay")), arms.overlay(EYE, labels))
+    tip = rig.answer(image, "/toolseg/PSM1/tip").point
+    assert (tip.x, tip.y, tip.z) == (*arms.tips["PSM1"], 0)
+    right = pixels(rig.answer(image, "/toolseg/right/mask"))
+    assert np.array_equal(right, paint_segmenter(None).step(EYE))
+    assert not rig.node.count_publishers("/toolseg/right/arms")
+
+
+def stream_until(rig, eye, condition):
+    stamps = iter(range(rig.new_epoch(), 2**62, 33 * MS))
+    wait_until(lambda: rig.mask(raw(np.hstack([eye, eye]), next(stamps))).any() and condition())
+
+
+def test_diagnostics_warn_while_the_arms_are_elsewhere(rig, path):
+    stream_until(rig, EYE, lambda: rig.value("PSM1_projection") == "agrees")
+    assert float(rig.value("PSM1_agreement")) > 80
+    assert float(rig.value("projection_iou")) > 80
+    assert rig.value("calibration") == str(path)
+    stream_until(rig, np.roll(EYE, 70, axis=0), lambda: rig.value("PSM1_projection") == "disagrees")
+    assert rig.says("PSM1 is not where its calibration puts it").level == DiagnosticStatus.WARN
+
+
+def test_masks_go_on_from_a_camera_of_another_shape(rig):
+    stream_until(rig, EYE[:, :200], lambda: "another shape" in rig.statuses["image"].message)
+    assert rig.value("errors") == "0"
+
+
+def test_the_calibration_can_be_changed_while_running(rig, path):
+    refusal = rig.set("calibration", "/no/such.yaml")
+    assert not refusal.successful
+    assert "cannot read a calibration from /no/such.yaml" in refusal.reason
+    assert rig.set("calibration", "").successful
+    stream_until(rig, EYE, lambda: rig.value("PSM1_projection") is None)
+    assert rig.set("calibration", str(path)).successful
+    stream_until(rig, EYE, lambda: rig.value("PSM1_projection") == "agrees")

@@ -1,0 +1,55 @@
+"""The node, started with no argument, beside everything that a stock dVRK publishes."""
+
+import numpy as np
+import pytest
+from support.ros import SEGMENT_NODE, child, require_ros, wait_until
+
+require_ros()
+# ruff: noqa: E402
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from support.live_rig import active_rig, empty_rig, moving_frames, pixels
+
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.node.replay.player import Player
+from toolseg_ros.recordings import open_recording
+from toolseg_ros.simulation.dvrk import StockDvrk
+from toolseg_ros.stream import DEFAULT_LAYOUT
+
+pytestmark = pytest.mark.slow
+
+
+def play_frame_by_frame(rig, dvrk, frames, *children):
+    """Return the mask of every frame, however slow the machine, and the diagnostics at the end."""
+    player, inbox, masks = Player(rig.node, dvrk.topics), rig.listen("/toolseg/mask"), []
+    wait_until(lambda: player.node_takes(dvrk.left), "the node", *children)
+
+    def take_mask(message):
+        if message.topic == dvrk.right:
+            masks.append(pixels(inbox.get(timeout=30)))
+
+    player.play(dvrk.messages(frames), before=take_mask)
+    return masks, rig.statuses["image"]
+
+
+def test_it_takes_the_left_eye_and_the_arms_own_joints(tiny_model, reference):
+    frames = moving_frames(DEFAULT_LAYOUT, 40)
+    with active_rig(model=tiny_model, device="cpu") as rig:
+        masks, status = play_frame_by_frame(rig, StockDvrk(DEFAULT_LAYOUT), frames)
+    assert (status.level, status.message) == (DiagnosticStatus.OK, "masking /dvrk/left/image_raw")
+    np.testing.assert_equal(masks, list(map(reference.segment, frames)))
+
+
+def test_real_footage_with_its_real_joints(real_data):
+    video = open_recording(real_data / "needle_insertion" / "t01.mp4")
+    with empty_rig() as rig, child(SEGMENT_NODE) as node:
+        dvrk = StockDvrk(video.layout)
+        masks, status = play_frame_by_frame(rig, dvrk, video.frames(video.layout), node)
+        assert "WARN" not in node.output
+    assert status.level == DiagnosticStatus.OK
+    arms = "PSM1: no jaw values | PSM2: no jaw values | ECM: silent"
+    assert status.message == f"masking /dvrk/left/image_raw | {arms}"
+    offline = Segmenter.load()
+    np.testing.assert_equal(masks, list(map(offline.segment, video.frames(offline.layout))))
+    assert len(masks) == video.frame_count
+    assert all(0.005 < np.mean(mask > 0) < 0.3 for mask in masks)

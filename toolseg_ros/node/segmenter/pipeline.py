@@ -1,0 +1,161 @@
+"""One camera's way from an image message to published masks, over two threads."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.inference import Segmenter
+from toolseg_ros.instruments import Arms
+from toolseg_ros.node.segmenter.publishers import Publishers, View
+from toolseg_ros.node.segmenter.statistics import Statistics
+from toolseg_ros.node.video_signal import VideoSignal
+from toolseg_ros.stream import Frame, FrameStream, Pending, SideBySideWatch, stamp_ns
+
+
+class Pipeline:
+    """Masks pictures that hold one eye, or two side by side, as `eyes` has one or two entries."""
+
+    def __init__(
+        self,
+        model: Segmenter,
+        eyes: Sequence[Publishers],
+        inference: "InferenceThread",
+        has_left_eye: bool,
+        find_eyes: bool,
+    ) -> None:
+        """A calibration is the left eye's alone.
+
+        With `find_eyes`, a picture that turns out to be side by side is masked half by half, and
+        still gets one mask of its own size.
+        """
+        self.stream = FrameStream(model.layout)
+        self.statistics = Statistics()
+        self.signal = VideoSignal()
+        self.arms: Arms | None = None
+        """Of the last picture, if it was masked with a calibration."""
+        self._eyes = eyes
+        self._inference = inference
+        self._has_left_eye = has_left_eye
+        self._find_eyes = find_eyes
+        self._watch = SideBySideWatch()
+        self._model = model
+        self.restart()
+
+    def restart(self, model: Segmenter | None = None) -> None:
+        """Start a new window at the next picture, with `model` if one is given.
+
+        All state is made afresh, as the old may be in the inference thread's hands.
+        """
+        self._model = model = model or self._model
+        self.found_two_eyes = False
+        calibration = model.calibration if self._has_left_eye else None
+        self._segmenters = [model.twin() if calibration else model.calibrated(None)]
+        if self._find_eyes or len(self._eyes) == 2:
+            self._segmenters.append(model.calibrated(None))
+        if calibration:
+            self._eyes[0].advertise_arms(calibration.arms)
+        if model.layout != self.stream.aligner.layout:
+            self.stream = FrameStream(model.layout)
+
+    def set_video_delay(self, seconds: float) -> None:
+        """Zero gives way to the delay that the calibration measured."""
+        measured = self._model.calibration and self._model.calibration.video_delay
+        self.stream.aligner.video_delay = seconds or measured or 0.0
+
+    def receive(self, image: Image | CompressedImage, arrival_ns: int) -> None:
+        """Give a picture its joints, and queue it. Runs on the executor's thread."""
+        pending = self.stream.receive("", image, stamp_ns(image.header), arrival_ns)
+        job = partial(self._process, self.stream, self._segmenters, pending, image.header)
+        dropped_one = self._inference.submit(self, partial(job, arrival_ns))
+        self.statistics.add_arrival(arrival_ns, dropped_one)
+
+    def _process(
+        self,
+        stream: FrameStream,
+        segmenters: list[Segmenter],
+        pending: Pending,
+        header: Header,
+        arrival_ns: int,
+    ) -> None:
+        """Decode, predict and publish, on a thread that must outlive whatever a frame does."""
+        frame = None
+        try:
+            frame = stream.frame(pending)
+            if self._find_eyes:
+                self._look_for_two_eyes(frame, stream.windows.resized)
+            views = self._predict(frame, segmenters)
+            shares = [[view] for view in views] if len(self._eyes) == 2 else [views]
+            for eye, share in zip(self._eyes, shares, strict=True):
+                eye.publish_mask(header, share, frame.rgb.shape[1])
+            self.arms = views[0].prediction.arms
+            self.statistics.add_mask(arrival_ns, stream.windows)
+            self.signal.add(frame.rgb, arrival_ns)
+            for eye, share in zip(self._eyes, shares, strict=True):  # No mask waits for these.
+                eye.publish_extras(header, share, frame.rgb.shape[1])
+        except Exception as error:
+            if frame is None and isinstance(error, ToolsegError):
+                self.statistics.add_malformed(error)
+            else:
+                self.statistics.add_error(error)
+                stream.windows.cut()
+
+    def _look_for_two_eyes(self, frame: Frame, resized: bool) -> None:
+        if frame.starts_window or self.signal.warnings:  # The watch looks ever more rarely.
+            self._watch = SideBySideWatch()
+        self.found_two_eyes = (self.found_two_eyes and not resized) or self._watch.sees(frame.rgb)
+
+    def _predict(self, frame: Frame, segmenters: list[Segmenter]) -> list[View]:
+        if self.found_two_eyes or len(self._eyes) == 2:
+            frames = [frame.half("left"), frame.half("right")]
+        else:
+            frames = [frame]
+            for unused in segmenters[1:]:
+                unused.reset()
+        views = []
+        for each, segmenter in zip(frames, segmenters, strict=False):
+            own = replace(
+                each, joints=each.joints[: len(segmenter.layout)]
+            )  # Less a calibration's.
+            views.append(View(each.rgb, segmenter.predict_frame(own)))
+        return views
+
+
+class InferenceThread:
+    """Holds at most one job for each camera, the newest, and serves the cameras in turn."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[Hashable, Callable[[], None]] = {}
+        self._changed = threading.Condition()
+        self._stopped = False
+        self._thread = threading.Thread(target=self._serve, name="inference", daemon=True)
+        self._thread.start()
+
+    def submit(self, camera: Hashable, job: Callable[[], None]) -> bool:
+        """Queue `job`, and say whether an older one was dropped for it."""
+        with self._changed:
+            dropped = camera in self._waiting
+            self._waiting[camera] = job
+            self._changed.notify()
+        return dropped
+
+    def stop(self) -> None:
+        """Finish the job in hand, and forget the others."""
+        with self._changed:
+            self._stopped = True
+            self._waiting.clear()
+            self._changed.notify()
+        self._thread.join()
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._stopped)
+                if self._stopped:
+                    return
+                job = self._waiting.pop(next(iter(self._waiting)))
+            job()
