@@ -11,7 +11,7 @@ import typer
 
 from toolseg_ros.cli import label_chroma, label_propagate
 from toolseg_ros.evaluation import score_frame
-from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.labelling.recording import LabelledRecording
 from toolseg_ros.recordings import ReadOptions, open_recording
 from toolseg_ros.simulation import write_bag
 from toolseg_ros.stream import JointLayout
@@ -30,7 +30,10 @@ def chroma(seeds: list[int], frames: int = 240, delay: float = 0.08, varied: boo
             began = time.process_time()
             label_chroma.chroma(tissue, green, labels=str(labels))
             _score(
-                f"seed {seed}", tissue, LabelStore(tissue, ReadOptions(labels=str(labels))), began
+                f"seed {seed}",
+                tissue,
+                LabelledRecording(tissue, ReadOptions(labels=str(labels))),
+                began,
             )
 
 
@@ -49,16 +52,17 @@ def propagate(recording: Path, start: int = 0, frames: int = 21, size: int = 512
             cv2.imwrite(str(copy / "ground_truth" / f"{name}.png"), mask)
         began = time.process_time()
         label_propagate.propagate(copy, size=size)
-        _score(recording.name, recording, LabelStore(copy), began)
+        _score(recording.name, recording, LabelledRecording(copy), began)
 
 
-def _score(title: str, truth: Path, store: LabelStore, began: float) -> None:
+def _score(title: str, truth: Path, made: LabelledRecording, began: float) -> None:
     seconds = time.process_time() - began
     scores: dict[str, list[float]] = {"unflagged": [], "flagged": []}
     for frame in open_recording(truth).frames(JointLayout(())):
-        label, mask = store.label(frame.name), store.read(frame.name)
-        if label and label.origin.machine_made and mask is not None and frame.label is not None:
-            iou = score_frame(mask, frame.label).iou
+        label = made.store.label(frame.name)
+        found = label and label.origin.machine_made and made.annotation(frame, label)
+        if label and found and frame.label is not None:
+            iou = score_frame(found.mask, frame.label, frame.ignore).iou
             scores["flagged" if label.flag else "unflagged"] += [] if iou is None else [iou]
     parts = [
         f"{len(ious)} {kind}, median IoU {median(ious):.1f}, lowest {min(ious):.1f}"

@@ -3,12 +3,12 @@ import re
 import cv2
 import numpy as np
 import pytest
+from support.label_files import Store
 
-from toolseg_ros.labelling.keying import ScreenFinder
-from toolseg_ros.labelling.pairing import Trajectory, landmarks
-from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.labelling.green_screen.keying import ScreenFinder
+from toolseg_ros.labelling.green_screen.pairing import Trajectory, landmarks
 from toolseg_ros.labels import Origin
-from toolseg_ros.recordings import DelayEstimate, DelayEstimator, ReadOptions
+from toolseg_ros.recordings import DelayEstimate, DelayEstimator
 from toolseg_ros.simulation import START_NS, GreenScreenScene, Scene, write_bag
 from toolseg_ros.stream import DEFAULT_LAYOUT, JointLayout
 
@@ -55,7 +55,7 @@ def test_bags_with_delayed_video_are_labelled_like_their_exact_masks(
     assert "Video delay: 100 ms" in result.out
     assert "Model-labelled 12 of 12 frames" in result.out
     assert 0.02 < float(re.search(r"median ([\d.]+) mm", result.out)[1]) < 0.5
-    store, scene = LabelStore(run, ReadOptions(labels=str(labels))), Scene(SEED, SIZE)
+    store, scene = Store(run, labels=str(labels)), Scene(SEED, SIZE)
     assert {(x.origin, x.flag) for x in store.labels().values()} == {(Origin.CHROMA, "")}
     truth = {name: scene.render((int(name) - START_NS) / 1e9 - 0.1).mask for name in store.labels()}
     assert np.median([iou(store.read(name), mask) for name, mask in truth.items()]) > 95
@@ -63,7 +63,7 @@ def test_bags_with_delayed_video_are_labelled_like_their_exact_masks(
 
 def test_unvisited_poses_are_dropped_and_a_persons_label_stays(toolseg, tissue, green):
     run = tissue([*TIMES, 20.0])
-    store, drawn = LabelStore(run), np.eye(*SIZE[::-1], dtype=np.uint8) * 255
+    store, drawn = Store(run), np.eye(*SIZE[::-1], dtype=np.uint8) * 255
     store.put("0", drawn, Origin.PERSON)
     result = toolseg("label", "chroma", run, green)
     assert "Model-labelled 5 of 7 frames" in result.out
@@ -76,13 +76,13 @@ def test_a_stricter_run_withdraws_what_it_drops(toolseg, tissue, green):
     run = tissue([0.3, 1.5])
     toolseg("label", "chroma", run, green, "--tolerance", 10)
     assert "1 dropped" in toolseg("label", "chroma", run, green).out
-    assert [x.flag for x in LabelStore(run).labels().values()] == ["", "dropped by a later pairing"]
+    assert [x.flag for x in Store(run).labels().values()] == ["", "dropped by a later pairing"]
 
 
 def test_a_camera_that_was_knocked_between_the_runs_flags_everything(toolseg, tissue, green):
     run = tissue(TIMES, lambda rgb: np.roll(rgb, 7, axis=0))
     assert "was the camera or a set-up joint moved" in toolseg("label", "chroma", run, green).out
-    assert [label.usable for label in LabelStore(run).labels().values()] == [False] * len(TIMES)
+    assert [label.usable for label in Store(run).labels().values()] == [False] * len(TIMES)
 
 
 def test_runs_that_are_no_pair_are_refused(toolseg, tissue, green, tmp_path):
@@ -101,7 +101,7 @@ def test_runs_that_are_no_pair_are_refused(toolseg, tissue, green, tmp_path):
         result = toolseg("label", "chroma", *runs)
         assert result.code == 1
         assert complaint in result.err
-        assert not LabelStore(runs[0]).folder.exists()
+        assert not Store(runs[0]).folder.exists()
 
 
 @pytest.mark.parametrize("cloth", [(40, 170, 60), (30, 140, 120)])

@@ -1,7 +1,7 @@
 import pytest
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labelling.clicks import by_instrument, read_clicks
+from toolseg_ros.labelling.propagate.clicks import by_instrument, read_clicks
 
 
 def read(tmp_path, text, encoding="utf-8"):
@@ -45,9 +45,8 @@ def test_doubtful_files_are_refused(tmp_path, text, complaint):
         read(tmp_path, text)
 
 
-def test_another_encoding_is_named(tmp_path):
-    with pytest.raises(ToolsegError, match="UTF-8"):
-        read(tmp_path, "12,310,240", "utf-16")
+def test_a_spreadsheets_unicode_text_is_read(tmp_path):
+    assert read(tmp_path, "12\t310\t240", "utf-16") == [("12", 310, 240, "")]
 
 
 def test_named_clicks_join_and_background_goes_with_every_instrument():

@@ -7,9 +7,8 @@ import pytest
 from PIL import Image
 from pycocotools import mask as coco
 from support.bags import save_image
-from support.label_files import assert_labels, box, load, snapshot, write_coco, write_cvat
+from support.label_files import Store, assert_labels, box, load, snapshot, write_coco, write_cvat
 
-from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labels import SEGMENT, Origin, encode_mask
 from toolseg_ros.recordings import VideoWriter
 
@@ -92,7 +91,7 @@ def test_coco_polygons_and_both_forms_of_run_lengths(clip, take):
     write_coco("a.json", shapes)
     assert take("a.json").code == 0
     assert_labels(clip, {"frame0": box() | box(0, 0, 2, 48), "frame1": box(20)})
-    assert LabelStore(clip).label("frame3").origin is Origin.MODEL
+    assert Store(clip).label("frame3").origin is Origin.MODEL
 
 
 def test_coco_without_its_extra_says_what_to_install(take, monkeypatch):
@@ -115,21 +114,21 @@ def test_a_machines_masks_stay_a_machines(clip, take):
 
 
 def test_another_store_keeps_its_origins_and_rejections(clip, take):
-    store = LabelStore(clip)
+    store = Store(clip)
     for number, origin in enumerate([Origin.PERSON, Origin.MODEL, Origin.PERSON]):
         store.put(f"frame{number}", box(), origin)
     store.set_rejected("frame2", True)
     store.put_draft("frame3", box())
     Path("clip_labels").rename("theirs")
     take("theirs")
-    origins = {name: label.origin for name, label in LabelStore(clip).with_drafts().items()}
+    origins = {name: label.origin for name, label in Store(clip).with_drafts().items()}
     assert origins == {"frame0": Origin.PERSON, "frame1": Origin.MODEL}
 
 
 @pytest.mark.parametrize(
     ("name", "pixels", "cause"),
     [
-        ("frame1.png", box()[:24], "frame1.png (it is 64x24, and its frame 64x48)"),
+        ("frame1.png", box()[:24], "frame1.png (it is 64x24, and its frame 64x48:"),
         ("frame9.png", box(), "frame9.png (clip has no such frame)"),
         ("more/frame0.png", box(), "more/frame0.png (frame0.png is for the same frame)"),
         ("frame5.png", box(9), "frame5.png (the frame has another label, which --overwrite"),
@@ -137,7 +136,7 @@ def test_another_store_keeps_its_origins_and_rejections(clip, take):
     ],
 )
 def test_one_bad_mask_is_named_and_changes_nothing(clip, take, name, pixels, cause):
-    LabelStore(clip).put("frame5", box(), Origin.PERSON)
+    Store(clip).put("frame5", box(), Origin.PERSON)
     save_image(Path("mine/frame0.png"), box())
     save_image(Path("mine", name), load(pixels) if isinstance(pixels, str) else pixels)
     before, result = snapshot(), take("mine")

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 from support.bags import save_image
-from support.label_files import box, labels_of, load, snapshot
+from support.label_files import Store, box, labels_of, load, snapshot
 
-from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labels import Origin
 
 
@@ -15,7 +14,7 @@ from toolseg_ros.labels import Origin
 def review(clip, toolseg):
     """frame0 has the recording's own label, frame5 a draft, and the rest a machine's labels."""
     save_image(clip / "ground_truth/frame0.png", box())
-    store = LabelStore(clip)
+    store = Store(clip)
     for number in range(1, 5):
         store.put(f"frame{number}", box(), Origin.MODEL, "sam2", "in doubt" * (number == 4))
     store.put_draft("frame5", box())
@@ -59,7 +58,7 @@ def test_rejecting_deletes_nothing_and_can_be_undone(clip, review):
 def test_accepting_makes_a_label_or_a_draft_a_persons(clip, review):
     review("--accept", "frame4", "--accept", "frame5")
     assert counted() == "045"
-    assert not LabelStore(clip).open_to_machines("frame4")
+    assert not Store(clip).open_to_machines("frame4")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +79,7 @@ def test_a_bad_verdict_changes_nothing(review, arguments, cause):
 def test_a_frames_name_stays_text_in_the_page_and_its_command(clip, toolseg):
     name = "<i>a, b's $(x)"
     (clip / "images/frame0.png").rename(clip / f"images/{name}.png")
-    LabelStore(clip).put(name, box(), Origin.PERSON)
+    Store(clip).put(name, box(), Origin.PERSON)
     toolseg("label", "review", clip)
     page = Path("clip_review.html").read_text()
     assert "<i>" not in page

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 from support.bags import save_image
-from support.label_files import assert_labels, box, labels_of, load, snapshot, write_coco
+from support.label_files import Store, assert_labels, box, labels_of, load, snapshot, write_coco
 
-from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labels import Origin
 
 RING = box(0, 0) & ~box(15, 20, 30, 30)
@@ -22,7 +21,7 @@ def label(clip, toolseg):
 @pytest.mark.parametrize("kind", ["png", "cvat", "coco"])
 def test_an_export_comes_back_the_same_without_a_machines_labels(clip, label, kind, out):
     save_image(clip / "ground_truth/frame0.png", RING.repeat(2, 0).repeat(2, 1))
-    store = LabelStore(clip)
+    store = Store(clip)
     store.put("frame1", box() * 0, Origin.PERSON)
     store.put("frame2", box(), Origin.MODEL)
     assert label("export", "--out", out, "--format", kind).out == f"Wrote 2 frames to {out}\n"
@@ -37,7 +36,7 @@ def test_an_export_comes_back_the_same_without_a_machines_labels(clip, label, ki
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_exports_are_laid_out_as_their_tools_expect(clip, label):
-    LabelStore(clip).put("frame3", RING, Origin.PERSON)
+    Store(clip).put("frame3", RING, Origin.PERSON)
     label("export", "--out", "coco", "--format", "coco")
     document = COCO("coco/annotations/instances_default.json")
     (shape,), (image,) = document.anns.values(), document.imgs.values()
@@ -70,7 +69,7 @@ def test_a_draft_is_a_label_once_it_is_edited_or_checked(clip, label, tiny_model
 def test_a_draft_is_still_known_after_a_trip_through_polygons(clip, label):
     draft = cv2.circle(box() * 0, (30, 24), 15, 255, -1) & ~box(28, 22, 33, 27)
     (outline,), _ = cv2.findContours(draft, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    store = LabelStore(clip)
+    store = Store(clip)
     for name, mask in (("frame0", draft), ("frame1", draft), ("frame2", draft * 0)):
         store.put_draft(name, mask)
     shapes = {
@@ -88,9 +87,11 @@ def test_a_draft_is_still_known_after_a_trip_through_polygons(clip, label):
 
 def test_an_export_that_cannot_be_made_leaves_nothing(clip, label):
     assert "no labels to export" in label("export", "--out", "new/out").err
-    LabelStore(clip).put("frame0", box(), Origin.MODEL)
+    Store(clip).put("frame0", box(), Origin.MODEL)
+    save_image(Path("taken/mine.png"), box())
     before = snapshot()
     assert "--model-labels" in label("export", "--out", "new/out").err
-    assert "not empty" in label("export", "--out", clip, "--model-labels").err
+    assert "is an input" in label("export", "--out", clip, "--model-labels").err
+    assert "not empty" in label("export", "--out", "taken", "--model-labels").err
     assert "for the labels themselves" in label("export", "--out", "clip_labels/out").err
     assert snapshot() == before

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from support import bags
 from support.bags import read_frames, save_image
-from support.label_files import box, load
+from support.label_files import Store, box, load
 from support.labelled_folders import stepped_masks
 
 from toolseg_ros import Segmenter
-from toolseg_ros.labelling import selection
-from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.labelling.variety import Glance, most_useful
+from toolseg_ros.labelling import select
+from toolseg_ros.labelling.recording import LabelledRecording
+from toolseg_ros.labelling.select import Glance, most_useful
 from toolseg_ros.labels import Origin
 from toolseg_ros.recordings import open_recording
 from toolseg_ros.stream import DEFAULT_LAYOUT
@@ -43,7 +43,7 @@ def test_a_scene_that_never_changes_is_sampled_throughout():
 
 def test_drafts_are_the_models_masks_or_a_machines_labels(clip, toolseg, tiny_model):
     save_image(clip / "ground_truth/frame0.png", box())
-    store = LabelStore(clip)
+    store = Store(clip)
     store.put("frame1", box(), Origin.PERSON)
     store.put("frame2", box(9), Origin.MODEL)
     result = toolseg("label", "select", clip, "--out", "to do", "--model", tiny_model)
@@ -61,10 +61,10 @@ def test_drafts_are_the_models_masks_or_a_machines_labels(clip, toolseg, tiny_mo
 def test_the_work_does_not_grow_with_the_recording(tmp_path, tiny_model, monkeypatch):
     bag = bags.write_folder(tmp_path / "run", bags.camera_records(200))
     segmenter, seen = Segmenter.load(tiny_model, "cpu"), []
-    segment = segmenter.segment
-    monkeypatch.setattr(segmenter, "segment", lambda f: seen.append(f.name) or segment(f))
-    monkeypatch.setattr(selection, "CANDIDATES", 10)
-    assert len(list(selection.select_frames(LabelStore(bag), segmenter, 2))) == 2
+    segment = segmenter.predict_frame
+    monkeypatch.setattr(segmenter, "predict_frame", lambda f: seen.append(f.name) or segment(f))
+    monkeypatch.setattr(select, "CANDIDATES", 10)
+    assert len(list(select.select_frames(LabelledRecording(bag), segmenter, 2))) == 2
     assert seen == [str(bags.stamp_of(number)) for number in range(0, 200, 20)]
 
 

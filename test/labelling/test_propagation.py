@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from support.label_files import Store
 
-from toolseg_ros.labelling import sam
-from toolseg_ros.labelling.store import LabelStore
+from toolseg_ros.labelling.propagate import sam
 from toolseg_ros.labels import Origin
 from toolseg_ros.recordings import ReadOptions, open_recording
 from toolseg_ros.stream import JointLayout
@@ -52,7 +52,7 @@ def _logits(levels, marked):
 def tracker(monkeypatch):
     tracker = LevelTracker()
     monkeypatch.setattr(sam, "Sam", tracker.load)
-    monkeypatch.setattr("toolseg_ros.labelling.work.BLOCK", 4)
+    monkeypatch.setattr("toolseg_ros.labelling.propagate.plan.BLOCK", 4)
     return tracker
 
 
@@ -79,12 +79,12 @@ def film(tmp_path):
 
 
 def made(run):
-    labels = LabelStore(run.path).labels().items()
+    labels = Store(run.path).labels().items()
     return {int(key): label for key, label in labels if label.origin is Origin.MODEL}
 
 
 def exact(run, frames):
-    store = LabelStore(run.path)
+    store = Store(run.path)
     return all(np.array_equal(store.read(str(n)), run.truth[n]) for n in frames)
 
 
@@ -133,7 +133,7 @@ def test_a_run_resumes_and_a_finished_one_loads_no_model(toolseg, tracker, film)
 def test_a_new_label_redoes_only_its_gaps_and_verdicts_stand(toolseg, tracker, film):
     run = film(13, seeds=(0, 6, 12))
     toolseg("label", "propagate", run.path)
-    store = LabelStore(run.path)
+    store = Store(run.path)
     store.put("009", run.truth[9], Origin.PERSON)
     store.set_rejected("010", True)
     store.put("011", run.truth[11], Origin.CHROMA)
@@ -155,7 +155,7 @@ def test_a_stride_skips_frames_and_can_be_filled_in(toolseg, tracker, film):
     assert set(made(run)) == {0, 3, 6, 9}
     assert tracker.encoded == 5
     assert "Model-labelled 5 frames" in toolseg("label", "propagate", run.path).out
-    LabelStore(run.path).put("004", np.zeros_like(run.truth[4]), Origin.PERSON)
+    Store(run.path).put("004", np.zeros_like(run.truth[4]), Origin.PERSON)
     toolseg("label", "propagate", run.path, "--every", 3)
     assert trained_on(run) == [4]  # No label of the old seed is left between the strides.
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labelling.sam import Sam
+from toolseg_ros.labelling.propagate.sam import Sam
 from toolseg_ros.simulation import Scene
 
 transformers = pytest.importorskip("transformers", reason="the `sam` extra is not installed")

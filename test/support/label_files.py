@@ -7,7 +7,35 @@ import numpy as np
 from PIL import Image
 from support.bags import read_frames, save_image
 
+from toolseg_ros.labelling.recording import LabelledRecording
+from toolseg_ros.labels import Annotation, Label, decode_mask, fingerprint, frame_key
+from toolseg_ros.recordings import ReadOptions
+
 SHAPE = (48, 64)
+
+
+class Store:
+    """A recording's label store, which takes bare masks and ties each to its frame's picture."""
+
+    def __init__(self, recording, **options):
+        self._labelled = LabelledRecording(Path(recording), ReadOptions(**options))
+
+    def __getattr__(self, name):
+        return getattr(self._labelled.store, name)
+
+    def put(self, name, mask, origin, method="", flag="", **layers):
+        label = Label(origin, method, flag, picture=self._picture(name))
+        return self._labelled.store.put(name, Annotation(mask, **layers), label)
+
+    def put_draft(self, name, mask):
+        self._labelled.store.put_draft(name, mask, self._picture(name))
+
+    def read(self, name):
+        return decode_mask(self.label(name).path.read_bytes())
+
+    def _picture(self, name):
+        (frame,) = self._labelled.frames({frame_key(name)})
+        return fingerprint(frame.rgb)
 
 
 def box(left=5, top=10, right=45, bottom=40):

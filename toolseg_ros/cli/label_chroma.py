@@ -10,7 +10,7 @@ from typer import Argument, Option
 from toolseg_ros.cli import options
 
 if TYPE_CHECKING:
-    from toolseg_ros.labelling.chroma import Fate, Outcome
+    from toolseg_ros.labelling.green_screen.transfer import Fate, Outcome
 
 _FATES: dict["Fate", str] = {
     "flagged": "flagged, and not trained on until accepted: see `toolseg label review`",
@@ -34,19 +34,20 @@ def chroma(
     labels: options.StoreFolder = None,
     image_topic: options.ImageTopic = None,
     video_delay: options.VideoDelay = None,
-    side_by_side: options.SideBySide = None,
+    side_by_side: options.OneEye = None,
 ) -> None:
     """Label a recording from its repeat over a green screen."""
-    from toolseg_ros.labelling.chroma import label_by_chroma
-    from toolseg_ros.labelling.chroma_runs import look_over
-    from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.labelling.green_screen.runs import look_over
+    from toolseg_ros.labelling.green_screen.transfer import label_by_chroma
+    from toolseg_ros.labelling.recording import LabelledRecording
     from toolseg_ros.recordings import ReadOptions, open_recording
 
     reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)
-    store = LabelStore(tissue, replace(reading, labels=labels, read_labels=True))
+    labelled = LabelledRecording(tissue, replace(reading, labels=labels, read_labels=True))
+    labelled.check_pictures()
     runs = look_over(open_recording(tissue, reading), open_recording(green, reading))
-    outcome = label_by_chroma(store, runs, tolerance)
-    _report(outcome, store.folder, tolerance)
+    outcome = label_by_chroma(labelled.store, runs, tolerance)
+    _report(outcome, labelled.store.folder, tolerance)
     delays = dict.fromkeys(run.options.video_delay for run in (runs.tissue, runs.green))
     if None in delays:
         print("Video delay: cannot tell, so taken as 0; if the rig has one, pass --video-delay")

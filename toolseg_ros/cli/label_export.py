@@ -15,21 +15,22 @@ def export(
     model_labels: Annotated[
         bool, Option("--model-labels", help="Also export a machine's labels, and drafts.")
     ] = False,
+    classes: options.Classes = None,
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
-    side_by_side: options.SideBySide = None,
+    side_by_side: options.OneEye = None,
 ) -> None:
     """Write the labelled frames and their masks for another tool."""
-    from toolseg_ros.labelling.exporting import export_labels
-    from toolseg_ros.labelling.view import LabelView
+    from toolseg_ros.labelling.exchange.exporting import exported_frames, write_export
+    from toolseg_ros.labelling.recording import LabelledRecording
     from toolseg_ros.outputs import staged
     from toolseg_ros.recordings import ReadOptions
 
-    reading = ReadOptions(image_topic, labels, side_by_side=side_by_side)
-    store = LabelView(recording, reading)
-    store.check_apart(out)
+    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=tuple(classes or ()))
+    labelled = LabelledRecording(recording, reading, writes=False)
+    labelled.check_output(out)
     with staged(out) as draft:
-        written = export_labels(store, draft, format_name, model_labels)
+        written = write_export(draft, format_name, exported_frames(labelled, model_labels))
     by_machine = sum(label.origin.machine_made for label in written)
     note = f", {by_machine} of them model-labelled" if by_machine else ""
     print(f"Wrote {counted(len(written), 'frame')} to {out}{note}")

@@ -12,8 +12,8 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.wording import counted, some
 
 if TYPE_CHECKING:
-    from toolseg_ros.labelling.gaps import Plan
-    from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.labelling.propagate.plan import Plan
+    from toolseg_ros.labels import LabelStore
 
 logger = logging.getLogger(__name__)
 
@@ -41,16 +41,16 @@ def propagate(
     ] = 512,
     device: options.Device = "auto",
     labels: options.StoreFolder = None,
+    classes: options.Classes = None,
     image_topic: options.ImageTopic = None,
-    side_by_side: options.SideBySide = None,
+    side_by_side: options.OneEye = None,
 ) -> None:
     """Spread a few masks or clicks through a recording with SAM 2. Run it again to resume."""
-    from toolseg_ros.labelling.clicks import read_clicks
-    from toolseg_ros.labelling.gaps import make_plan
-    from toolseg_ros.labelling.propagation import spread
-    from toolseg_ros.labelling.sam import Sam
-    from toolseg_ros.labelling.store import LabelStore
-    from toolseg_ros.labelling.work import Work
+    from toolseg_ros.labelling.propagate.clicks import read_clicks
+    from toolseg_ros.labelling.propagate.passes import spread
+    from toolseg_ros.labelling.propagate.plan import Propagation, make_plan
+    from toolseg_ros.labelling.propagate.sam import Sam
+    from toolseg_ros.labelling.recording import LabelledRecording
     from toolseg_ros.recordings import ReadOptions
 
     if size % 32:
@@ -58,13 +58,14 @@ def propagate(
     if 0 < agreement <= 1:
         raise ToolsegError(f"--agreement is in percent: did you mean {100 * agreement:g}?")
     typed = read_clicks(click or [], clicks)
-    store = LabelStore(recording, ReadOptions(image_topic, labels, None, side_by_side))
-    plan = make_plan(store, typed, every)
-    stride = round((store.recording.rate or 0) / _ENOUGH_A_SECOND)
+    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=tuple(classes or ()))
+    labelled = LabelledRecording(recording, reading)
+    plan = make_plan(labelled, typed, every)
+    stride = round((labelled.recording.rate or 0) / _ENOUGH_A_SECOND)
     if every == 1 < stride:
         logger.info(f"Neighbouring frames teach little: --every {stride} would be much quicker")
-    work = Work(store, plan, f"{model} at {size}", agreement)
-    _report(store, plan, spread(work, partial(Sam, model, size, device)))
+    run = Propagation(labelled.store, plan, f"{model} at {size}", agreement)
+    _report(run.store, plan, spread(labelled, run, partial(Sam, model, size, device)))
 
 
 def _report(store: "LabelStore", plan: "Plan", written: int) -> None:

@@ -1,5 +1,6 @@
 """`toolseg label review`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -35,48 +36,47 @@ def review(
     restore: Annotated[
         list[str] | None, Option(metavar="FRAMES", help="Rejections to take back.")
     ] = None,
+    classes: options.Classes = None,
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
-    side_by_side: options.SideBySide = None,
+    side_by_side: options.OneEye = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a contact sheet of the labels, or reject and accept some."""
     from toolseg_ros.labelling.contact_sheet import SUFFIXES, is_sheet, write_sheet
-    from toolseg_ros.labelling.exporting import labelled_frames
+    from toolseg_ros.labelling.recording import LabelledRecording
     from toolseg_ros.labelling.review import Verdict, judge, worth_showing
-    from toolseg_ros.labelling.store import LabelStore
-    from toolseg_ros.labelling.view import LabelView
-    from toolseg_ros.outputs import staged_file
+    from toolseg_ros.outputs import staged
     from toolseg_ros.recordings import ReadOptions
+    from toolseg_ros.validation import read_small
 
-    listed = reject_file.read_text("utf-8-sig", "replace").splitlines() if reject_file else []
+    listed = read_small(reject_file, "a list of frames").splitlines() if reject_file else []
     typed: dict[Verdict, list[str]] = {
         "Rejected": [*(reject or ()), *(line for line in listed if not line.startswith("#"))],
         "Restored": restore or [],
         "Accepted": accept or [],
     }
     judging = bool(any(typed.values()) or reject_file or reject_flagged)
-    reading = ReadOptions(image_topic, labels, side_by_side=side_by_side)
-    store = (LabelStore if judging else LabelView)(recording, reading)
-    if not store.with_drafts():
+    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=tuple(classes or ()))
+    labelled = LabelledRecording(recording, reading, writes=judging)
+    name = labelled.recording.name
+    if not labelled.store.with_drafts():
         raise ToolsegError(f"{recording} has no labels: make some with `toolseg label select`")
-    out = out or (None if judging else Path(f"{Path(store.recording.name).stem}_review.html"))
-    if out:
-        store.check_apart(out)
-        if out.suffix.lower() not in SUFFIXES:
-            raise ToolsegError(f"--out {out} must end in one of {', '.join(SUFFIXES)}")
-    replace = overwrite or (out is not None and is_sheet(out))
-    with staged_file(out, replace, store.recording.files()) as draft:
-        if isinstance(store, LabelStore):
-            for verdict, keys in judge(store, typed, reject_flagged).items():
+    out = out or (None if judging else Path(f"{Path(name).stem}_review.html"))
+    if out and (out.suffix.lower() not in SUFFIXES or out.is_dir()):
+        raise ToolsegError(
+            f"--out {out} must end in one of {', '.join(SUFFIXES)}, and be no folder"
+        )
+    labelled.check_output(out, reject_file)
+    with staged(out, overwrite or is_sheet(out)) if out else nullcontext() as draft:
+        if judging:
+            for verdict, keys in judge(labelled, typed, reject_flagged).items():
                 print(f"{verdict} {counted(len(keys), 'frame')}")
-            store = LabelView(recording, reading)  # Whose frames carry the labels as they now are.
         if draft:
-            known = store.with_drafts()
-            shown = labelled_frames(store, worth_showing(known, count), "Drawing")
             view = same_view(image_topic, labels, side_by_side)
             command = ["toolseg", "label", "review", str(recording), *view]
-            drawn = write_sheet(draft, shown, store.recording.name, command)
-            more = ": the flagged first, then evenly spaced; see --count" * (len(known) > count)
-            print(f"Wrote {drawn} of {counted(len(known), 'frame')} to {out}{more}")
-    print(store.summary())
+            drawn = write_sheet(draft, worth_showing(labelled, count), name, command)
+            total = len(labelled.store.with_drafts())
+            more = ": the flagged first, then evenly spaced; see --count" * (total > count)
+            print(f"Wrote {drawn} of {counted(total, 'frame')} to {out}{more}")
+    print(labelled.summary())

@@ -17,24 +17,27 @@ def select(
     format_name: label_options.Format = "png",
     model: options.Model = None,
     device: options.Device = "auto",
+    classes: options.Classes = None,
     image_topic: options.ImageTopic = None,
     labels: options.StoreFolder = None,
     video_delay: options.VideoDelay = None,
-    side_by_side: options.SideBySide = None,
+    side_by_side: options.OneEye = None,
 ) -> None:
     """Pick the frames most worth labelling, and draft their masks."""
     from toolseg_ros.inference import Segmenter
-    from toolseg_ros.labelling.formats.choice import write_export
-    from toolseg_ros.labelling.selection import select_frames
-    from toolseg_ros.labelling.store import LabelStore
+    from toolseg_ros.labelling.exchange.exporting import write_export
+    from toolseg_ros.labelling.recording import LabelledRecording
+    from toolseg_ros.labelling.select import select_frames
     from toolseg_ros.outputs import staged
     from toolseg_ros.recordings import ReadOptions
 
-    store = LabelStore(recording, ReadOptions(image_topic, labels, video_delay, side_by_side))
-    store.check_apart(out)
+    chosen = tuple(classes or ())
+    reading = ReadOptions(image_topic, labels, video_delay, side_by_side, classes=chosen)
+    labelled = LabelledRecording(recording, reading)
+    labelled.check_output(out, model)
     with staged(out) as draft:
-        chosen = select_frames(store, Segmenter.load(model, device), count)
-        written = write_export(draft, format_name, chosen)
+        frames = select_frames(labelled, Segmenter.load(model, device), count)
+        written = write_export(draft, format_name, frames)
     in_place = format_name == "png" and out.is_dir()
     view = same_view(image_topic, labels, side_by_side)
     words = ["toolseg", "label", "import", str(recording), str(out) if in_place else "YOURS.zip"]

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labelling.formats.exchange import Outgoing
+from toolseg_ros.labelling.exchange.frames import Outgoing
 from toolseg_ros.labels import Label
 from toolseg_ros.stream import at_size_of, draw_overlay, encode_jpeg, thumbnail
 from toolseg_ros.templating import templates
@@ -52,7 +52,7 @@ def is_sheet(path: Path) -> bool:
 
 def _tile(frame: Outgoing) -> _Tile:
     picture = thumbnail(frame.rgb, _SIDE)
-    overlay = draw_overlay(picture, at_size_of(picture, frame.mask))
+    overlay = draw_overlay(picture, at_size_of(picture, frame.annotation.mask))
     return _Tile(frame.name, frame.label, encode_jpeg(overlay))
 
 

@@ -1,6 +1,6 @@
-"""Labels: the store, their origins, and masks as files."""
+"""Labels: the store, their origins, and masks as files. Reading and writing are both here."""
 
-from toolseg_ros.labels.annotation import Annotation, LabelError
+from toolseg_ros.labels.annotation import LAYERS, Annotation, LabelError, one_eye
 from toolseg_ros.labels.fingerprints import Fingerprints, fingerprint, same_picture
 from toolseg_ros.labels.listing import (
     IMAGE_SUFFIXES,
@@ -10,46 +10,80 @@ from toolseg_ros.labels.listing import (
     has_suffix,
     images_by_frame,
 )
-from toolseg_ros.labels.lookup import Labels, TopicLabels, prevailing
-from toolseg_ros.labels.manifest import Entry, Manifest
-from toolseg_ros.labels.mask_folder import LABEL_FOLDERS, MaskFolder, inside, named_after
-from toolseg_ros.labels.provenance import (
-    SEGMENT,
-    Label,
-    Origin,
-    encode_mask,
-    pixel_digest,
-    read_mark,
+from toolseg_ros.labels.lookup import Labels, TopicLabels, check_picture
+from toolseg_ros.labels.manifest import (
+    EXPORT_MANIFEST,
+    LABEL_FOLDERS,
+    LOSSY_SUFFIXES,
+    Manifest,
+    is_store,
 )
-from toolseg_ros.labels.store_place import StorePlace, is_store
+from toolseg_ros.labels.mask_folder import (
+    LARGEST_IMAGE,
+    MaskFolder,
+    classes_in,
+    inside,
+    named_after,
+    read_image,
+    read_label,
+)
+from toolseg_ros.labels.masks import (
+    IGNORE,
+    INSTRUMENT,
+    PARTS,
+    ClassChoice,
+    ClassError,
+    ClassMap,
+    decode_mask,
+)
+from toolseg_ros.labels.names import frame_of, spellings
+from toolseg_ros.labels.origins import SEGMENT, Label, Origin, encode_mask, pixel_digest, read_mark
+from toolseg_ros.labels.store import LabelStore, StorePlace
 
 __all__ = [
+    "EXPORT_MANIFEST",
+    "IGNORE",
     "IMAGE_SUFFIXES",
+    "INSTRUMENT",
     "LABEL_FOLDERS",
+    "LARGEST_IMAGE",
+    "LAYERS",
+    "LOSSY_SUFFIXES",
+    "PARTS",
     "SEGMENT",
     "Annotation",
-    "Entry",
+    "ClassChoice",
+    "ClassError",
+    "ClassMap",
     "Fingerprints",
     "Label",
     "LabelError",
+    "LabelStore",
     "Labels",
     "Manifest",
     "MaskFolder",
     "Origin",
     "StorePlace",
     "TopicLabels",
+    "check_picture",
+    "classes_in",
+    "decode_mask",
     "encode_mask",
     "entries",
     "files_in",
     "fingerprint",
     "frame_key",
+    "frame_of",
     "has_suffix",
     "images_by_frame",
     "inside",
     "is_store",
     "named_after",
+    "one_eye",
     "pixel_digest",
-    "prevailing",
+    "read_image",
+    "read_label",
     "read_mark",
     "same_picture",
+    "spellings",
 ]

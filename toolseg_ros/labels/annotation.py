@@ -1,13 +1,20 @@
-"""What a label says about each pixel."""
+"""What a label says about each pixel, and whether that can be true of its frame."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from toolseg_ros.arrays import Mask
+import cv2
+import numpy as np
+
+from toolseg_ros.arrays import Mask, Rgb
+from toolseg_ros.digests import digest_bytes
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.stream import at_size_of, split_eyes
 
 LAYERS = ("parts", "ignore", "instruments")
 """What may go with a mask. Each is a field of `Annotation`, and a folder of images."""
+
+_SAME_SHAPE = 0.02  # By which two ratios of width to height may differ, besides rounding.
 
 
 class LabelError(ToolsegError):
@@ -24,13 +31,45 @@ class Annotation:
     ignore: Mask | None = None
     """255 where the label says nothing."""
     instruments: Mask | None = None
-    """A number from 1 for each instrument."""
+    """A number from 1 for each instrument, or 0."""
 
     @property
     def layers(self) -> dict[str, Mask]:
         """The layers that it has, by name."""
         return {name: layer for name in LAYERS if (layer := getattr(self, name)) is not None}
 
+    def resized(self, shape: tuple[int, ...]) -> "Annotation":
+        """Bring it to a frame's size. Layers hold numbers, which must not be blended."""
+        size, method = shape[1::-1], cv2.INTER_NEAREST_EXACT
+        nearest = self.map(lambda layer: np.asarray(cv2.resize(layer, size, None, 0, 0, method)))
+        return Annotation(at_size_of(nearest.mask, self.mask)).with_layers(nearest.layers)
+
+    def with_layers(self, layers: dict[str, Mask]) -> "Annotation":
+        """Add layers. Parts and ids count only inside the mask, which may have been edited."""
+        inside = {k: v if k == "ignore" else v & self.mask for k, v in layers.items()}
+        return Annotation(self.mask, **self.layers | inside)
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Tell whether it has the shape of a frame, at any resolution."""
+        (rows, columns), (height, width) = self.mask.shape, shape[:2]
+        return bool(
+            abs(columns * height / (rows * width) - 1) <= _SAME_SHAPE + 1 / min(rows, columns)
+        )
+
+    def digests(self) -> set[tuple[str, str]]:
+        """Identify what it says outside the ignored region, layer by layer."""
+        said = np.uint8(255) if self.ignore is None else ~self.ignore
+        layers = {"mask": self.mask, **self.layers}
+        layers = {k: v if k == "ignore" else v & said for k, v in layers.items()}
+        return {(k, digest_bytes(v.tobytes())) for k, v in layers.items() if v.any() or k == "mask"}
+
     def map(self, change: Callable[[Mask], Mask]) -> "Annotation":
-        """Crop or resize the mask and every layer alike."""
+        """Crop, turn or resize the mask and every layer alike."""
         return Annotation(change(self.mask), **{k: change(v) for k, v in self.layers.items()})
+
+
+def one_eye(image: Rgb | Mask, shape: tuple[int, ...], half: str | None) -> Rgb | Mask:
+    """Take `half` of an image that is twice as wide for its height as an eye of `shape`."""
+    if half and image.shape[1] / image.shape[0] > 1.5 * shape[1] / shape[0]:
+        return np.ascontiguousarray(split_eyes(image)[half == "right"])
+    return image

@@ -1,17 +1,25 @@
 """A recording's labels: its own, and those of its store laid over them."""
 
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from toolseg_ros.arrays import Mask
-from toolseg_ros.labels.annotation import Annotation
-from toolseg_ros.labels.listing import frame_key, images_by_frame
-from toolseg_ros.labels.manifest import Manifest
-from toolseg_ros.labels.mask_folder import MaskFolder
-from toolseg_ros.labels.provenance import SEGMENT, Label, Origin
-from toolseg_ros.stream import Frame, Message, decode_mask, split_eyes
+from toolseg_ros.arrays import Mask, Rgb
+from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels.annotation import Annotation, LabelError, one_eye
+from toolseg_ros.labels.listing import frame_key, has_suffix, images_by_frame
+from toolseg_ros.labels.manifest import LOSSY_SUFFIXES, Manifest, is_store
+from toolseg_ros.labels.mask_folder import MaskFolder, classes_in, read_label
+from toolseg_ros.labels.masks import ClassChoice, decode_classes, decode_mask
+from toolseg_ros.labels.origins import SEGMENT, Label, Origin, pixel_digest
+from toolseg_ros.labels.store import LabelStore
+from toolseg_ros.stream import Frame, Message
+from toolseg_ros.wording import some
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,7 @@ class TopicLabels:
     count: int
     frames: Callable[[], Iterable[str]]
     """Reads the whole topic."""
+    messages: Callable[[], Iterable[Message]] = tuple
 
     @property
     def label(self) -> Label:
@@ -30,20 +39,23 @@ class TopicLabels:
 
 @dataclass(frozen=True)
 class Labels:
-    """Decides which label each frame has, and whether it counts."""
+    """Decides which label each frame has and whether it counts, and reads it or refuses."""
 
     folder: MaskFolder = field(default_factory=MaskFolder)
     topic: TopicLabels | None = None
     store: Manifest | None = None
     model_labels: bool = False
     chosen: bool = False
-    """The user named the folder."""
+    """The user named the folder. The store then only tells which of its masks are drafts."""
     frames: Callable[[], Iterable[str]] | None = None
     """Lists the recording's frames, where that is quick."""
     classes: tuple[str, ...] = ()
     """The classes that are instruments, from `--class`."""
     half: str | None = None
     """The half that the frames show, of pictures that hold both eyes."""
+    as_shown: Callable[[Mask], Mask] | None = None
+    """Turns and stretches a picture as it is stored in a video into the frame that is shown."""
+    _choices: dict[Path | None, ClassChoice] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         """How many count."""
@@ -54,8 +66,7 @@ class Labels:
     @property
     def left_out(self) -> int:
         """How many more would count with `model_labels`."""
-        labels = self.by_frame if self.store else self._in_folder
-        return sum(label.usable and not self._counts(label) for label in labels.values())
+        return sum(label.usable and not self._counts(label) for label in self._listed.values())
 
     @property
     def sources(self) -> list[str]:
@@ -68,44 +79,45 @@ class Labels:
         """The labels outside the store, by `frame_key`."""
         if self.topic:
             return dict.fromkeys(self.topic.frames(), self.topic.label)
-        return self._in_folder
+        labels = self.folder.labels()
+        if self.store:
+            store = LabelStore(self.store, "", {})
+            for key in labels.keys() & self.store.history.keys():
+                if _is_saved_again(store, key, labels[key]):
+                    labels[key] = replace(labels[key], origin=Origin.DRAFT)
+        if drafts := [key for key, label in labels.items() if label.origin is Origin.DRAFT]:
+            logger.warning(
+                f"{len(drafts)} of the masks in {self.folder.source} are still a model's drafts, "
+                f"and no labels ({some(drafts)}): see `toolseg label import --checked`"
+            )
+        return labels
 
     @cached_property
     def by_frame(self) -> dict[str, Label]:
         """Each frame's label, by `frame_key`, whether or not it counts."""
-        if self.store is None:
+        if self.store is None or self.chosen:
             return self.own
-        paths = self._stored.paths
-        found = {
-            key: prevailing(self.store, key, self.own.get(key), paths.get(key))
-            for key in {**self.own, **paths}
-        }
+        store = LabelStore(self.store, "", self.own)
+        found = {key: store.label(key) for key in self.own | self._stored.paths}
         return {key: label for key, label in found.items() if label}
 
     @cached_property
     def counted(self) -> MaskFolder:
         """The files that count."""
-        labels = self.by_frame if self.store else self._in_folder
-        return MaskFolder({k: v.path for k, v in labels.items() if v.path and self._counts(v)})
+        return MaskFolder(
+            {k: v.path for k, v in self._listed.items() if v.path and self._counts(v)}
+        )
 
     def files(self) -> list[Path]:
-        """List the files that decide the labels."""
-        return [*self.counted.files(), *([self.store.path] if self.store else [])]
+        """List the files that decide the labels, whether or not those count."""
+        layers = [path for label in self._listed.values() for path in label.layers.values()]
+        masks = [*self.folder.paths.values(), *self._stored.paths.values()]
+        return [*masks, *filter(Path.exists, layers), *([self.store.path] if self.store else [])]
 
-    def takes_topic(self, name: str) -> bool:
-        """Tell whether the topic's mask of this frame stands, unrejected and uncorrected."""
-        label = self.by_frame.get(frame_key(name)) if self.store else None
-        return label is None or (label.path is None and label.usable)
-
-    def model_labelled(self, name: str) -> bool:
-        """Tell whether the label that counts for this frame is a machine's."""
-        key = frame_key(name)
-        return key in self.counted.paths and self.by_frame[key].origin.machine_made
-
-    def read(self, name: str, topic: Callable[[str], Mask | None] | None = None) -> Mask | None:
-        """Decode the label of the frame `name`, if it has one that counts."""
-        on_topic = topic(name) if topic else None  # Even if unused, or it would seem a stray.
-        return on_topic if topic and self.takes_topic(name) else self.counted.read(name)
+    def tied_by_name(self, names: Iterable[str]) -> set[Path]:
+        """Return the masks that these frames would take with no proof that they show them."""
+        keys = self.counted.paths.keys() & map(frame_key, names)
+        return {self.counted.paths[key] for key in keys if not self._listed[key].picture}
 
     def attach(self, frame: Frame, topic: Callable[[str], Message | None] | None = None) -> Frame:
         """Give a frame the label that counts for it, if there is one.
@@ -113,51 +125,109 @@ class Labels:
         `topic` finds a frame's message on the bag's mask topic. A `LabelError` ends the reading,
         while any other error means that this one label is unreadable.
         """
-        message = topic(frame.name) if topic else None  # Even if unused, or it would seem a stray.
-        if topic and self.takes_topic(frame.name):
-            found = None if message is None else Annotation(decode_mask(message))
+        key = frame_key(frame.name)
+        label, message = self._listed.get(key), topic(frame.name) if topic else None
+        if label and key in self.counted.paths:
+            check_picture(label, frame)
+            found = self.read_file(label, frame.rgb)
+        elif (
+            self.topic and message is not None and (not label or (label.usable and not label.path))
+        ):
+            label, choice = self.topic.label, self._choice(None, self.topic.messages)
+            with _naming(f"{self.topic.name}, at {frame.name}"):
+                found = choice.annotation(decode_classes(message), label.origin is Origin.SIMULATED)
+                found = self.fit(found, frame.rgb.shape)
         else:
-            found = self.counted.annotation(frame.name)
-        if found is None:
             return frame
-        (height, width), (rows, columns) = frame.rgb.shape[:2], found.mask.shape
-        if self.half and columns / rows > 1.5 * width / height:  # It shows both eyes.
-            found = found.map(lambda layer: split_eyes(layer)[self.half == "right"].copy())
-        return replace(
-            frame,
-            label=found.mask,
-            model_labelled=self.model_labelled(frame.name),
-            parts=found.parts,
-            ignore=found.ignore,
-        )
+        frame = replace(frame, label=found.mask, parts=found.parts, ignore=found.ignore)
+        return replace(frame, model_labelled=label.origin.machine_made)
+
+    def read(self, name: str) -> Mask | None:
+        """Decode the file that counts for a frame, where its picture is not at hand."""
+        key = frame_key(name)
+        return self.read_file(self._listed[key]).mask if key in self.counted.paths else None
+
+    def read_file(self, label: Label, rgb: Rgb | None = None) -> Annotation:
+        """Decode a label that is a file, and fit it to its picture."""
+        assert label.path
+        folder = label.path.parent
+        choice = self._choice(folder, lambda: images_by_frame(folder).values())
+        with _naming(label.path):
+            found = read_label(label, choice)
+            if self.as_shown and not label.picture and is_store(folder):
+                found = found.map(self.as_shown)  # toolseg 0.3 labelled the stored pictures.
+            # A fingerprint knows its picture, even after a conversion has stretched it.
+            is_proven = label.picture and label.as_written
+            return found if rgb is None or is_proven else self.fit(found, rgb.shape)
+
+    def fit(self, found: Annotation, shape: tuple[int, ...]) -> Annotation:
+        """Take the frame's eye, and refuse what only stretching would fit to a frame of `shape`."""
+        for form in [found, *([found.map(self.as_shown)] if self.as_shown else [])]:
+            if (eye := form.map(lambda layer: one_eye(layer, shape, self.half))).fits(shape):
+                return eye
+        (rows, columns), (height, width) = found.mask.shape, shape[:2]
+        if found.fits((width, height)):
+            cause = "is it transposed?"
+        elif found.fits((2 * height, width)):
+            cause = "if the masks show one eye, say which with --side-by-side left or right"
+        else:
+            cause = "a mask may have any resolution, but must not be cropped or stretched"
+        raise LabelError(f"it is {columns}x{rows}, and its frame {width}x{height}: {cause}")
+
+    @property
+    def _listed(self) -> dict[str, Label]:
+        """`by_frame`, but for a topic that no store overrides: that is slow to list."""
+        return {} if self.topic and not self.store else self.by_frame
 
     @cached_property
     def _stored(self) -> MaskFolder:
-        stored = MaskFolder(images_by_frame(self.store.path.parent) if self.store else {})
-        return stored.only(self.frames()) if stored and self.frames else stored
-
-    @cached_property
-    def _in_folder(self) -> dict[str, Label]:
-        if self.folder.source is None:
-            return {}
-        manifest = Manifest(Path(self.folder.source))
-        return {key: manifest.label(key, path) for key, path in self.folder.paths.items()}
+        if self.store is None or self.chosen:
+            return MaskFolder()
+        stored = MaskFolder(images_by_frame(self.store.folder))
+        return stored.only(self.frames(), decorated=False) if self.frames else stored
 
     @cached_property
     def _wants_model_labels(self) -> bool:
         # To name the output of `toolseg segment` is to ask for a model's masks.
-        methods = {label.method for label in self._in_folder.values()}
-        return self.model_labels or (self.chosen and methods == {SEGMENT})
+        asked = self.chosen and {label.method for label in self.own.values()} == {SEGMENT}
+        return self.model_labels or asked
 
     def _counts(self, label: Label) -> bool:
         return label.usable and (self._wants_model_labels or not label.origin.machine_made)
 
+    def _choice(
+        self, source: Path | None, masks: Callable[[], Iterable[Path | Message]]
+    ) -> ClassChoice:
+        new = ClassChoice(self.classes, lambda: classes_in(masks()))
+        return self._choices.setdefault(source, new)
 
-def prevailing(store: Manifest, key: str, own: Label | None, path: Path | None) -> Label | None:
-    """Choose between a frame's own label and the store's file: a machine's gives way."""
-    if own and store.rejects_own(key):
-        own = replace(own, rejected=True)
-    stored = store.label(key, path) if path else None
-    if stored is None or (own and stored.origin.machine_made and not own.origin.machine_made):
-        return own
-    return stored
+
+def check_picture(label: Label, frame: Frame) -> None:
+    """Refuse a label that was made for another picture than the frame's."""
+    if label.path and not label.shows(frame.rgb):
+        raise LabelError(
+            f"{label.path} was made for another picture than frame {frame.name}: if the recording "
+            f"is new or another one, keep {label.path.parent.name} with the old one. "
+            "`toolseg label review` shows which labels fit"
+        )
+
+
+@contextmanager
+def _naming(source: object) -> Iterator[None]:
+    try:
+        yield
+    except LabelError as fault:
+        raise LabelError(f"{source}: {fault}") from None
+
+
+def _is_saved_again(store: LabelStore, key: str, label: Label) -> bool:
+    """Tell a copy of one of the store's drafts, from which a paint program has dropped the mark."""
+    entries = store.manifest.files_of(key)
+    if label.path and not label.as_written and any(e.origin.machine_made for e in entries):
+        with suppress(ToolsegError, OSError):
+            mask = decode_mask(label.path.read_bytes())
+            vouched = {entry.pixels for entry in entries if not entry.origin.machine_made}
+            # Anyone's empty mask equals a model's empty one.
+            if mask.any() and pixel_digest(mask) not in vouched:
+                return store.machine_made(key, mask, not has_suffix(label.path, LOSSY_SUFFIXES))
+    return False

@@ -1,19 +1,26 @@
 """Labels kept as a folder of masks, each named after its frame."""
 
 import logging
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
-from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labels.annotation import LAYERS, Annotation
+from toolseg_ros.labels.annotation import Annotation, LabelError
 from toolseg_ros.labels.listing import frame_key, images_by_frame
-from toolseg_ros.stream import decode_file, decode_mask_file
+from toolseg_ros.labels.manifest import LABEL_FOLDERS, Manifest
+from toolseg_ros.labels.masks import ClassChoice, decode_classes, decode_layer
+from toolseg_ros.labels.names import frame_of
+from toolseg_ros.labels.origins import Label
+from toolseg_ros.stream import Message
+from toolseg_ros.validation import MIB, check_size
 from toolseg_ros.wording import some
 
-LABEL_FOLDERS = ("ground_truth", "masks", "labels")
+LARGEST_IMAGE = 256 * MIB
+
+_STAMP = re.compile(r"\d{9,}(_\d+)?")
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +35,8 @@ class MaskFolder:
     def find(cls, chosen: str | None, usual: Iterable[Path]) -> "MaskFolder":
         """Take the folder that the user chose, or else the first usual one that holds masks."""
         if chosen is None:
-            return cls(next(filter(None, map(images_by_frame, usual)), {}))
+            files = next(filter(None, map(images_by_frame, usual)), {})
+            return cls(files)._keyed(_STAMP.fullmatch)  # A bag cannot list its frames quickly.
         folder = Path(chosen).expanduser()
         if not folder.is_dir():
             raise ToolsegError(f"--labels {chosen}: no such folder")
@@ -45,55 +53,60 @@ class MaskFolder:
         """The folder, or None if there are no masks."""
         return next((str(path.parent) for path in self.paths.values()), None)
 
-    def read(self, name: str) -> Mask | None:
-        """Decode the mask of the frame `name`, if it has one."""
-        path = self.paths.get(frame_key(name))
-        return None if path is None else decode_mask_file(path.read_bytes())
+    def labels(self) -> dict[str, Label]:
+        """Describe each mask."""
+        if self.source is None:
+            return {}
+        manifest = Manifest(Path(self.source))
+        return {key: manifest.label(key, path) for key, path in self.paths.items()}
 
-    def annotation(self, name: str) -> Annotation | None:
-        """Decode the mask of the frame `name` with its layers, if it has one."""
-        key, mask = frame_key(name), self.read(name)
-        if mask is None:
-            return None
-        layers = {
-            layer: _read_layer(layer, files[key])
-            for layer, files in self._layers[self.paths[key].parent].items()
-            if key in files
-        }
-        return Annotation(mask, **layers)
-
-    def files(self) -> list[Path]:
-        """List the masks and their layers."""
-        layers = [files for folder in self._layers.values() for files in folder.values()]
-        return [files[key] for files in [self.paths, *layers] for key in self.paths if key in files]
-
-    @cached_property
-    def _layers(self) -> dict[Path, dict[str, dict[str, Path]]]:
-        return {
-            folder: {
-                layer: images_by_frame(
-                    (folder.parent if folder.name in LABEL_FOLDERS else folder) / layer
-                )
-                for layer in LAYERS
-            }
-            for folder in {path.parent for path in self.paths.values()}
-        }
-
-    def only(self, names: Iterable[str]) -> "MaskFolder":
+    def only(self, names: Iterable[str], decorated: bool = True) -> "MaskFolder":
         """Keep the masks of these frames, and warn of those that match none."""
-        keys = {key for key in map(frame_key, names) if key in self.paths}
-        strays = [path.name for key, path in self.paths.items() if key not in keys]
-        if strays:
+        keys = set(map(frame_key, names))
+        paths = (self._keyed(keys.__contains__) if decorated else self).paths
+        if strays := [path.name for key, path in paths.items() if key not in keys]:
             logger.warning(
                 f"{len(strays)} of {len(self)} masks in {self.source} match no frame "
                 f"({some(strays)})"
             )
-        return MaskFolder({key: path for key, path in self.paths.items() if key in keys})
+        return MaskFolder({key: path for key, path in paths.items() if key in keys})
+
+    def _keyed(self, is_frame: Callable[[str], object]) -> "MaskFolder":
+        paths: dict[str, Path] = {}
+        for key, path in self.paths.items():
+            frame = key if is_frame(key) else frame_of(path.name, is_frame) or key
+            if (first := paths.setdefault(frame, path)) != path:
+                raise LabelError(
+                    f"{first.name} and {path.name} in {self.source} are both for frame {frame}: "
+                    "keep one of them"
+                )
+        return MaskFolder(paths)
 
 
-def _read_layer(layer: str, path: Path) -> Mask:
-    data = path.read_bytes()
-    return decode_mask_file(data) if layer == "ignore" else decode_file(data)[..., 0].copy()
+def read_label(label: Label, choice: ClassChoice) -> Annotation:
+    """Decode a label that is a file, with its layers. Every command reads masks through this."""
+    assert label.path
+    found = decode_classes(read_image(label.path))
+    own = label.as_written and found.is_white
+    annotation = Annotation(found.mask) if own else choice.annotation(found)
+    layers = {name: decode_layer(name, read_image(path)) for name, path in label.layers.items()}
+    for name, layer in layers.items():
+        if layer.shape != annotation.mask.shape:
+            raise LabelError(f"its image in {name}/ is not of its size")
+    return annotation.with_layers(layers)
+
+
+def classes_in(masks: Iterable[Path | Message]) -> Iterator[str]:
+    """Yield the classes of each mask that can be read."""
+    for mask in masks:
+        with suppress(ToolsegError, OSError):
+            yield from decode_classes(read_image(mask) if isinstance(mask, Path) else mask).names
+
+
+def read_image(path: Path) -> bytes:
+    """Return an image file's bytes, within the limit."""
+    check_size(path.stat().st_size, path.name, "an image", LARGEST_IMAGE)
+    return path.read_bytes()
 
 
 def inside(folder: Path) -> list[Path]:

@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.stream.masks import to_mask
 from toolseg_ros.stream.messages import Message
 
 MAX_SIDE = 8192
@@ -85,13 +84,6 @@ def decode_image(msg: Message) -> Rgb:
     return decode_file(bytes(msg.data), original if is_mosaic else "mono8")
 
 
-def decode_mask(msg: Message) -> Mask:
-    """Decode a label in an Image or a CompressedImage."""
-    if hasattr(msg, "encoding"):
-        return to_mask(view_pixels(msg, MASK_ENCODINGS))
-    return decode_mask_file(bytes(msg.data))
-
-
 def split_eyes(rgb: Rgb) -> tuple[Rgb, Rgb]:
     """View the halves of a side-by-side picture or mask. An odd middle column is in neither."""
     half = rgb.shape[1] // 2
@@ -117,15 +109,6 @@ def decode_file(data: bytes, grey_encoding: str = "mono8") -> Rgb:
     return _to_rgb(np.atleast_3d(pixels), "bgr8" if pixels.ndim == 3 else grey_encoding)
 
 
-def decode_mask_file(data: bytes) -> Mask:
-    """Decode a label, by the rules of `to_mask`. In a palette, the background is index 0."""
-    with open_image(data) as file:
-        image = ImageOps.exif_transpose(file)  # As OpenCV does for pictures.
-        by_colour = image.mode == "CMYK" or (image.mode == "P" and _black_is_moved(image))
-        pixels = np.asarray(image.convert("RGB") if by_colour else image)
-    return to_mask(pixels, lossy=file.format in ("JPEG", "WEBP"))
-
-
 def encode_png(pixels: Rgb | Mask) -> bytes:
     """Encode a picture or a mask. OpenCV's own `imwrite` would keep quiet about a full disk."""
     stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
@@ -135,13 +118,6 @@ def encode_png(pixels: Rgb | Mask) -> bytes:
 def encode_jpeg(rgb: Rgb) -> bytes:
     """Encode a picture for people to look at."""
     return cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-
-
-def _black_is_moved(image: Image.Image) -> bool:
-    """Tell whether a PNG optimiser has sorted the palette, so that black is not first."""
-    colours = np.reshape(image.getpalette() or [0, 0, 0], (-1, 3))
-    used = np.flatnonzero(image.histogram()[: len(colours)])
-    return bool(colours[0].any() and not colours[used].any(axis=1).all())
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 from support.ros import PLAYER, child, isolated_ros, require_ros, ros_node, wait_until
-
 from toolseg_ros.labelling.store import LabelStore
+
 from toolseg_ros.labels import Origin
 from toolseg_ros.recordings import ReadOptions
 from toolseg_ros.simulation import IMAGE_TOPIC, MASK_TOPIC, write_bag

@@ -2,14 +2,16 @@
 
 import struct
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 
 import numpy as np
 
-from toolseg_ros.arrays import Mask
+from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.digests import digest_bytes
+from toolseg_ros.labels.fingerprints import fingerprint, same_picture
 from toolseg_ros.stream import encode_png
 
 # A private PNG chunk. The capital last letter bids an editor drop it when the pixels change.
@@ -20,6 +22,9 @@ MARK_BYTES = 256
 
 SEGMENT = "segment"
 """The method of the masks that `toolseg segment` writes."""
+
+EDITED = "edited"
+"""The method of a mask that a person changed where it lay."""
 
 
 class Origin(str, Enum):
@@ -61,6 +66,15 @@ class Label:
     """None for a label on a topic."""
     recipe: str = ""
     """A digest of what a machine made it from, by which a run resumes."""
+    picture: bytes = b""
+    """The fingerprint of the picture that it was made for, where that is known."""
+    layers: Mapping[str, Path] = field(default_factory=dict)
+    as_written: bool = False
+    """toolseg wrote these very pixels, so they have been checked or are a machine's."""
+
+    def shows(self, rgb: Rgb) -> bool:
+        """Tell whether this is the picture that it was made for, as far as is known."""
+        return not self.picture or same_picture(self.picture, fingerprint(rgb))
 
     @property
     def usable(self) -> bool:
@@ -91,7 +105,7 @@ def read_mark(data: bytes) -> Label | None:
         return None
     _version, origin, method = [*text[: int.from_bytes(size, "big")].split(b" ", 2), b"", b""][:3]
     known = {each.value.encode(): each for each in Origin if each.machine_made}
-    return Label(known.get(origin, Origin.MODEL), method.decode(errors="replace"))
+    return Label(known.get(origin, Origin.MODEL), method.decode(errors="replace"), as_written=True)
 
 
 def pixel_digest(mask: Mask) -> str:

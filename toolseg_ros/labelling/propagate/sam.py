@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import resolve_device
-from toolseg_ros.labelling.tracker import Pass, Point
+from toolseg_ros.labelling.propagate.tracker import Pass, Point
 from toolseg_ros.stream import shrink
 from toolseg_ros.wording import one_line
 

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from support import bags
 from support.bags import read_frames, save_image, stamp_of
-from support.label_files import assert_labels, box, labels_of, load, snapshot
+from support.label_files import Store, assert_labels, box, labels_of, load, snapshot
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labels import Origin
 from toolseg_ros.recordings import ReadOptions, open_recording, open_recordings
 
@@ -16,7 +15,7 @@ MANIFEST = Path("clip_labels/toolseg-labels.jsonl")
 
 
 def test_a_machines_labels_count_only_on_request_and_never_when_flagged(clip):
-    before, store = snapshot(clip), LabelStore(clip)
+    before, store = snapshot(clip), Store(clip)
     store.put("frame0", box(1), Origin.PERSON)
     store.put("frame1", box(2), Origin.MODEL, "sam2")
     store.put("frame2", box(3), Origin.CHROMA)
@@ -33,7 +32,7 @@ def test_a_machines_labels_count_only_on_request_and_never_when_flagged(clip):
 
 def test_a_machine_replaces_only_a_machines_label(clip):
     save_image(clip / "ground_truth/frame0.png", box(1))
-    machine, person = LabelStore(clip), LabelStore(clip)
+    machine, person = Store(clip), Store(clip)
     for name in ("frame1", "frame2", "frame3"):
         machine.put(name, box(2), Origin.MODEL)
     person.put("frame1", box(2), Origin.PERSON, "checked")
@@ -46,7 +45,7 @@ def test_a_machine_replaces_only_a_machines_label(clip):
 
 
 def test_editing_a_file_makes_it_a_persons_and_saving_it_again_does_not(clip):
-    store = LabelStore(clip)
+    store = Store(clip)
     for name in ("frame0", "frame1"):
         store.put(name, box(), Origin.MODEL, "sam2")
     save_image(Path("clip_labels/frame0.png"), np.dstack([box()] * 3))
@@ -56,7 +55,7 @@ def test_editing_a_file_makes_it_a_persons_and_saving_it_again_does_not(clip):
 
 
 def test_a_machines_mask_is_known_without_its_manifest(clip):
-    LabelStore(clip).put("frame1", box(), Origin.MODEL, "sam2")
+    Store(clip).put("frame1", box(), Origin.MODEL, "sam2")
     np.testing.assert_array_equal(load("clip_labels/frame1.png"), box())
     shutil.move("clip_labels/frame1.png", clip / "ground_truth")
     shutil.rmtree("clip_labels")
@@ -64,20 +63,20 @@ def test_a_machines_mask_is_known_without_its_manifest(clip):
 
 
 def test_an_interrupted_write_leaves_the_old_label_as_it_was(clip, monkeypatch):
-    store = LabelStore(clip)
+    store = Store(clip)
     store.put("frame0", box(), Origin.MODEL)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(Path, "replace", lambda *_: 1 / 0)
         store.put("frame0", box(), Origin.PERSON)
     with MANIFEST.open("a") as manifest:
         manifest.write('\n{"frame":"frame1","orig')
-    LabelStore(clip).put("frame2", box(), Origin.PERSON)
-    assert LabelStore(clip).label("frame0").origin is Origin.MODEL
+    Store(clip).put("frame2", box(), Origin.PERSON)
+    assert Store(clip).label("frame0").origin is Origin.MODEL
     assert_labels(clip, {"frame2": box()})
 
 
 def test_a_newer_manifest_is_refused(clip):
-    LabelStore(clip).put("frame0", box(), Origin.MODEL)
+    Store(clip).put("frame0", box(), Origin.MODEL)
     MANIFEST.write_text(MANIFEST.read_text().replace('"version":1', '"version":2'))
     with pytest.raises(ToolsegError, match="newer toolseg"):
         open_recording(clip)
@@ -87,7 +86,7 @@ def test_the_store_lies_over_a_topic_and_serves_one_eye(tmp_path, caplog):
     right = "/rig/right/image_raw"
     streams = [bags.camera_records(5), bags.camera_records(5, right), bags.label_records([0, 1, 2])]
     bag = bags.write_folder(tmp_path / "run", bags.in_order(*streams))
-    names, store = [str(stamp_of(n)) for n in range(5)], LabelStore(bag)
+    names, store = [str(stamp_of(n)) for n in range(5)], Store(bag)
     assert not store.put(names[0], bags.mask(9), Origin.MODEL)
     store.put(names[1], bags.mask(8), Origin.PERSON)
     store.set_rejected(names[2], True)
@@ -100,7 +99,7 @@ def test_the_store_lies_over_a_topic_and_serves_one_eye(tmp_path, caplog):
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
     assert labels_of(bag, image_topic=right) == {}
-    LabelStore(bag, ReadOptions(right)).put(names[4], bags.mask(4), Origin.PERSON)
+    Store(bag, image_topic=right).put(names[4], bags.mask(4), Origin.PERSON)
     assert_labels(bag, {names[4]: bags.mask(4)}, image_topic=right)
     assert_labels(bag, expected)
 
@@ -109,15 +108,15 @@ def test_someones_own_folder_is_never_written_into(tmp_path):
     bag = bags.write_folder(tmp_path / "run", bags.camera_records(2))
     save_image(tmp_path / "run_labels" / f"{stamp_of(0)}.png", bags.mask(0))
     before = snapshot(tmp_path / "run_labels")
-    LabelStore(bag).put(str(stamp_of(1)), bags.mask(1), Origin.PERSON)
+    Store(bag).put(str(stamp_of(1)), bags.mask(1), Origin.PERSON)
     assert bags.labelled(read_frames(bag)) == [0, 1]
     with pytest.raises(ToolsegError, match="not a label store"):
-        LabelStore(bag, ReadOptions(labels=str(tmp_path / "run_labels")))
+        Store(bag, labels=str(tmp_path / "run_labels"))
     assert snapshot(tmp_path / "run_labels") == before
 
 
 def test_a_store_is_no_recording(clip):
-    LabelStore(clip).put("frame0", box(), Origin.PERSON)
+    Store(clip).put("frame0", box(), Origin.PERSON)
     assert [each.name for each in open_recordings(sorted(Path().iterdir()))] == ["clip"]
     with pytest.raises(ToolsegError, match="holds labels"):
         open_recording("clip_labels")
@@ -127,7 +126,7 @@ def test_evaluate_leaves_out_a_machines_labels_and_says_so(clip, toolseg, tiny_m
     def evaluate(*arguments):
         return toolseg("evaluate", clip, "--model", tiny_model, *arguments)
 
-    store = LabelStore(clip)
+    store = Store(clip)
     for name in ("frame1", "frame2"):
         store.put(name, box(), Origin.MODEL)
     assert "only model-labelled frames (2)" in evaluate().err

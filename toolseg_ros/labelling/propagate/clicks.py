@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labelling.matching import spellings
+from toolseg_ros.labels import spellings
+from toolseg_ros.validation import read_small
 
 _COLUMNS = ("frame", "x", "y", "what")
 _WHAT = ("what", "instrument", "tool", "arm", "object", "label", "name")
@@ -54,9 +55,7 @@ def by_instrument(clicks: Sequence[Click]) -> list[list[Click]]:
 
 
 def _file_clicks(path: Path) -> list[Click]:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    if "\0" in lines[0]:
-        raise ToolsegError(f"{path} is not UTF-8 text: save it as CSV UTF-8")
+    lines = read_small(path, "a file of clicks").splitlines()
     clicks = list(_rows([_cells(line) for line in lines], path))
     if not clicks:
         raise ToolsegError(f"{path} holds no clicks: on each line, {_FORM}")

@@ -10,7 +10,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Joints
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labelling.keying import Screen, ScreenFinder
+from toolseg_ros.labelling.green_screen.keying import Screen, ScreenFinder
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording, Survey, open_recording
 from toolseg_ros.stream import JointLayout

@@ -1,4 +1,4 @@
-"""The plan of a propagation: its seeds, and the frames that lie between them."""
+"""The plan of a propagation: its seeds, the frames between them, and what is left to do."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from toolseg_ros.digests import digest_value
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labelling.clicks import Click
-from toolseg_ros.labelling.store import LabelStore
-from toolseg_ros.labels import frame_key, pixel_digest
+from toolseg_ros.labelling.propagate.clicks import Click
+from toolseg_ros.labelling.recording import LabelledRecording
+from toolseg_ros.labels import Label, LabelStore, Origin, check_picture, frame_key, pixel_digest
 from toolseg_ros.progress import track
 from toolseg_ros.stream import Frame, JointLayout
 
 METHOD = "sam2"
+
+BLOCK = 32
+"""Frames whose features are held at once."""
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +35,7 @@ class Seed(NamedTuple):
     name: str
     digest: str
     clicks: Sequence[Click] = ()
+    label: Label | None = None
 
 
 @dataclass(frozen=True)
@@ -59,10 +63,43 @@ class Plan:
     unreached: list[Step]
 
 
-def make_plan(store: LabelStore, clicks: Mapping[str, Sequence[Click]], every: int) -> Plan:
+@dataclass(frozen=True)
+class Propagation:
+    """What is left to do of a plan. Each label keeps its recipe, so they are the only state."""
+
+    store: LabelStore
+    plan: Plan
+    tracker_name: str
+    agreement: float
+    """The IoU between the passes, in percent, below which a frame is flagged."""
+
+    def recipe(self, *seeds: Seed) -> str:
+        """Identify everything that a label from these seeds depends on."""
+        used = [(seed.name, seed.digest) for seed in seeds]
+        return digest_value((self.tracker_name, self.agreement, used))
+
+    def wants(self, name: str, recipe: str) -> bool:
+        """Tell whether the frame is unlabelled, or has a machine's label that we may improve."""
+        label = self.store.label(name)
+        if label and (label.recipe == recipe or (label.origin is Origin.CHROMA and label.usable)):
+            return False
+        return self.store.open_to_machines(name)
+
+    def blocks(self, gap: Gap) -> list[list[Step]]:
+        """List the gap's unfinished blocks. The last is full, since it adjoins its seed."""
+        ends, recipe = range(len(gap.steps), 0, -BLOCK), self.recipe(gap.before, gap.after)
+        blocks = (gap.steps[max(end - BLOCK, 0) : end] for end in reversed(ends))
+        return [b for b in blocks if any(self.wants(step.name, recipe) for step in b)]
+
+    def owes(self, seed: Seed) -> bool:
+        """Tell whether the seed's own mask has yet to be made from its clicks."""
+        return bool(seed.clicks) and self.wants(seed.name, self.recipe(seed))
+
+
+def make_plan(source: LabelledRecording, clicks: Mapping[str, Sequence[Click]], every: int) -> Plan:
     """Read the recording once, to label one frame in `every`."""
     plan = Plan([], [], [])
-    for stretch in _stretches(store, clicks, every):
+    for stretch in _stretches(source, clicks, every):
         seeds = [item for item in stretch if isinstance(item, Seed)]
         if seeds:
             plan.seeds.extend(seeds)
@@ -71,24 +108,24 @@ def make_plan(store: LabelStore, clicks: Mapping[str, Sequence[Click]], every: i
             plan.unreached.extend(Step(item.position, item.name) for item in stretch)
     if not plan.seeds:
         raise ToolsegError(
-            f"{store.recording.path} has nothing to spread, and a model's labels do not count: "
+            f"{source.recording.path} has nothing to spread, and a model's labels do not count: "
             "add a mask with `toolseg label import`, or pass --click FRAME,X,Y"
         )
     return plan
 
 
 def _stretches(
-    store: LabelStore, clicks: Mapping[str, Sequence[Click]], every: int
+    source: LabelledRecording, clicks: Mapping[str, Sequence[Click]], every: int
 ) -> list[list[Seed | Step]]:
-    recording, unplaced = store.recording, dict(clicks)
+    recording, unplaced = source.recording, dict(clicks)
     stretches: list[list[Seed | Step]] = []
     frames = track(recording.frames(JointLayout(())), "Reading", recording.frame_count)
     for position, frame in enumerate(frames):
         if frame.starts_window:
             stretches.append([])
-        if seed := _seed(store, position, frame, unplaced.pop(frame_key(frame.name), ())):
+        if seed := _seed(source, position, frame, unplaced.pop(frame_key(frame.name), ())):
             stretches[-1].append(seed)
-        elif position % every == 0 or _is_ours(store, frame.name):
+        elif position % every == 0 or _is_ours(source.store, frame.name):
             stretches[-1].append(Step(position, frame.name))
     for click, *_ in unplaced.values():
         raise ToolsegError(
@@ -104,11 +141,17 @@ def _is_ours(store: LabelStore, name: str) -> bool:
     return label is not None and label.method == METHOD
 
 
-def _seed(store: LabelStore, position: int, frame: Frame, clicks: Sequence[Click]) -> Seed | None:
-    if frame.label is not None and not frame.model_labelled:
+def _seed(
+    source: LabelledRecording, position: int, frame: Frame, clicks: Sequence[Click]
+) -> Seed | None:
+    label = source.store.label(frame.name)
+    if label and label.usable:
+        check_picture(label, frame)
+    is_seed = label and label.usable and not label.origin.machine_made
+    if label and is_seed and (found := source.annotation(frame, label)):
         if clicks:
             logger.warning(f"{clicks[0].place}: that frame has a label, which is used instead")
-        return Seed(position, frame.name, pixel_digest(frame.label))
+        return Seed(position, frame.name, pixel_digest(found.mask), label=label)
     if not clicks:
         return None
     height, width = frame.rgb.shape[:2]
@@ -117,7 +160,6 @@ def _seed(store: LabelStore, position: int, frame: Frame, clicks: Sequence[Click
             raise ToolsegError(
                 f"{click.place}: x {click.x:g}, y {click.y:g} is outside the {width}x{height} frame"
             )
-    label = store.label(frame.name)
     if label and label.rejected:
         raise ToolsegError(f"{clicks[0].place}: that frame's label was rejected; click on another")
     digest = digest_value([(c.x, c.y, c.instrument) for c in clicks])

@@ -5,7 +5,7 @@ from PIL import Image
 from support.stream_messages import compressed, image, saved
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.stream.images import decode_mask, decode_mask_file, to_mask
+from toolseg_ros.labels.masks import decode_mask, to_classes
 
 Y, X = np.mgrid[:48, :64]
 ONES = (abs(X - 2 * Y + 10) < 17).astype(np.uint8)
@@ -44,7 +44,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_way_to_save_a_mask_gives_the_same_one(form):
-    mask = decode_mask_file(saved(FORMS[form]))
+    mask = decode_mask(saved(FORMS[form]))
     assert mask.dtype == np.uint8
     assert np.array_equal(mask, MASK)
 
@@ -54,18 +54,18 @@ def test_jpeg_ringing_is_not_instrument_even_when_saved_again_as_png(quality):
     jpeg = saved(MASK, "JPEG", quality=quality)
     ringing = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert ringing[MASK == 0].any()
-    assert np.array_equal(decode_mask_file(jpeg), MASK)
-    assert np.array_equal(decode_mask_file(saved(ringing)), MASK)
+    assert np.array_equal(decode_mask(jpeg), MASK)
+    assert np.array_equal(decode_mask(saved(ringing)), MASK)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG"])
 def test_empty_and_full_masks_stay_so(kind):
-    assert not decode_mask_file(saved(NONE, kind)).any()
-    assert decode_mask_file(saved(FULL, kind)).all()
+    assert not decode_mask(saved(NONE, kind)).any()
+    assert decode_mask(saved(FULL, kind)).all()
 
 
 def test_a_blank_layer_is_empty():
-    assert not to_mask(np.dstack([FULL, FULL, FULL, NONE])).any()
+    assert not to_classes(np.dstack([FULL, FULL, FULL, NONE])).mask.any()
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,6 @@ def test_masks_in_messages(msg):
 
 def test_what_is_no_mask_is_refused():
     with pytest.raises(ToolsegError, match="shape"):
-        to_mask(np.zeros((4, 4, 7)))
+        to_classes(np.zeros((4, 4, 7)))
     with pytest.raises(ToolsegError, match="cut short"):
-        decode_mask_file(saved(CLASSES)[:-60])
+        decode_mask(saved(CLASSES)[:-60])

@@ -1,0 +1,1 @@
+"""Import and export, in the formats that labelling tools read and write."""

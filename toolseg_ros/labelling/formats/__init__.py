@@ -1,1 +1,0 @@
-"""The files that labelling tools read and write."""

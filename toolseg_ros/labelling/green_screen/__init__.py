@@ -1,0 +1,1 @@
+"""Labelling a run over tissue from its repeat over a green screen."""
