@@ -7,12 +7,14 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """A cache that starts empty, but for exported graphs: they are slow, and keyed by code."""
+    """An empty cache, but for the hub's models and the exported graphs, which cannot go stale."""
     home, graphs = tmp_path_factory.mktemp("cache"), Path(__file__).parents[1] / ".graph_cache"
     graphs.mkdir(exist_ok=True)
     (home / "toolseg").mkdir()
     (home / "toolseg" / "graphs").symlink_to(graphs)
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(usual / "huggingface")))
         patch.setenv("XDG_CACHE_HOME", str(home))
         yield
 
