@@ -1,5 +1,6 @@
 """The `toolseg` program, and how it reports trouble. It starts on a bare interpreter too."""
 
+import io
 import logging
 import signal
 import sys
@@ -14,6 +15,8 @@ def main() -> None:
     """Run the command line."""
     # Unwinding, rather than dying on the spot, clears away unfinished outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be valid text.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 
