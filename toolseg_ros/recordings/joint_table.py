@@ -14,13 +14,13 @@ import numpy as np
 from toolseg_ros.arrays import Floats, Joints
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels import IMAGE_SUFFIXES, frame_key, has_suffix
-from toolseg_ros.stream import PSM_JOINTS, JointLayout, choose_stand_ins
+from toolseg_ros.robot import check_units
+from toolseg_ros.stream import JointLayout, choose_stand_ins
 from toolseg_ros.validation import MIB, read_small
 from toolseg_ros.wording import some
 
 _CHANNEL = re.compile(r"/?(psm\d|ecm)\s*/\s*(?:outer_)?(\w[\w ]*(?:/velocity)?)", re.IGNORECASE)
 _LARGEST_CSV = 256 * MIB  # Four hours of three arms at 60 Hz, with ten digits a value.
-_FARTHEST_METRES, _FARTHEST_RADIANS = 1.0, 10.0  # An arm reaches 0.24 and 4.6.
 _ABSENT = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 logger = logging.getLogger(__name__)
@@ -104,23 +104,14 @@ def read_joints_csv(path: Path, frames: Collection[str]) -> JointTable:
         if not np.array_equal(earlier, values, equal_nan=True):
             raise ToolsegError(f"{place} gives frame '{cells[key_column]}' a second set of values")
     table = JointTable.of_file(path, list(channels.values()), rows)
-    _check_units(table, path)
     _check_frames(table, frames, path)
+    try:
+        check_units(
+            table.layout, np.reshape([*table.rows.values()], (len(rows), len(table.layout)))
+        )
+    except ToolsegError as fault:
+        raise ToolsegError(f"{path}: {fault}") from None
     return table
-
-
-def _check_units(table: JointTable, path: Path) -> None:
-    values = np.reshape(list(table.rows.values()), (len(table.rows), len(table.layout)))
-    peaks = np.fmax.reduce(np.abs(values), axis=0, initial=0)
-    for channel, peak in zip(table.layout.channels, peaks, strict=True):
-        joint = channel.partition("/")[2]
-        if joint in PSM_JOINTS and peak > (
-            _FARTHEST_METRES if joint == "insertion" else _FARTHEST_RADIANS
-        ):
-            raise ToolsegError(
-                f"{path}: {channel} reaches {peak:g}, which no arm can: "
-                "give radians and metres, not degrees and millimetres"
-            )
 
 
 def _check_frames(table: JointTable, frames: Collection[str], path: Path) -> None:

@@ -44,20 +44,40 @@ def open_recordings(paths: Iterable[Path], options: ReadOptions = _DEFAULTS) -> 
     """
     paths = list(paths)
     opened = [open_recording(p, options) for p in [p for p in paths if not is_store(p)] or paths]
+    check_own_labels(opened)
     return [eye for recording in opened for eye in _each_eye(recording)]
+
+
+def check_own_labels(recordings: Iterable[Recording]) -> None:
+    """Refuse a `--labels` folder whose masks would go to two recordings by their names alone."""
+    chosen = {r.path.resolve(): r for r in recordings if r.options.labels and r.labels.chosen}
+    owners: dict[Path, Recording] = {}
+    for recording in chosen.values() if len(chosen) > 1 else ():
+        for mask in recording.labels.tied_by_name(_frame_names(recording)):
+            if (other := owners.setdefault(mask, recording)) is not recording:
+                raise ToolsegError(
+                    f"the masks in {recording.label_source} fit both {other.name} and "
+                    f"{recording.name} by name: give each recording its own folder, such as "
+                    f"{recording.path.resolve().stem}_masks, and leave out --labels"
+                )
+
+
+def _frame_names(recording: Recording) -> list[str]:
+    names: list[str] = []
+
+    def turn_down(name: str) -> bool:
+        names.append(name)
+        return False
+
+    list(recording.frames(JointLayout(()), turn_down))
+    return names
 
 
 def _each_eye(whole: Recording) -> list[Recording]:
     if len(whole.eyes) == 1:
         return [whole]
-    own = whole.labels.own
-    frames = whole.frames(JointLayout(()), lambda name: frame_key(name) in own) if own else ()
-    frame = next((frame for frame in frames if frame.label is not None), None)
-    if frame and frame.half("left").label is frame.label:
-        raise ToolsegError(
-            f"the masks in {whole.label_source} show one eye, and cannot label both: "
-            "say which with --side-by-side left or right"
-        )
+    if own := whole.labels.own:  # Reading a labelled frame whole refuses masks of only one eye.
+        next(whole.frames(JointLayout(()), lambda name: frame_key(name) in own), None)
     eyes = [open_recording(whole.path, replace(whole.options, side_by_side=eye)) for eye in EYES]
     for recording, eye in zip(eyes, EYES, strict=True):
         recording.name = f"{whole.name} ({eye})"

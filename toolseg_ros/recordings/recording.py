@@ -7,15 +7,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels import Labels, MaskFolder, StorePlace, TopicLabels
 from toolseg_ros.recordings.inspect.survey import Survey
 from toolseg_ros.recordings.joint_table import JointTable
 from toolseg_ros.recordings.reading import Arrival, JointMessage, Picture, Reading, Wanted
-from toolseg_ros.stream import Eye, Frame, FrameStream, JointLayout, SideBySideWatch
+from toolseg_ros.stream import Eye, Frame, FrameStream, JointLayout, SideBySideWatch, join_eyes
 
 EYES: tuple[Eye, Eye] = ("left", "right")
 
@@ -91,7 +89,7 @@ class Recording(ABC):
         if len(images) == 1:
             return images[0]
         left, right = images if self._halves == EYES else reversed(images)
-        return np.hstack([left, left[:, -1:], right] if width % 2 else [left, right])
+        return join_eyes(left, right, width)
 
     @property
     @abstractmethod
@@ -107,18 +105,19 @@ class Recording(ABC):
     def labels(self) -> Labels:
         """The labels, and where each came from."""
         if not self.options.read_labels:
-            return Labels()
+            return Labels(half=self.half, as_shown=self._as_shown)
         own = self._own_labels()
         chosen = self.options.labels is not None and isinstance(own, MaskFolder)
         return Labels(
             folder=own if isinstance(own, MaskFolder) else MaskFolder(),
             topic=own if isinstance(own, TopicLabels) else None,
-            store=None if chosen else self.store_place.existing(),
+            store=self.store_place.existing(),
             model_labels=self.options.model_labels,
             chosen=chosen,
             frames=self._frame_names(),
             classes=self.options.classes,
             half=self.half,
+            as_shown=self._as_shown,
         )
 
     @property
@@ -166,6 +165,11 @@ class Recording(ABC):
 
     def _frame_names(self) -> Callable[[], Iterable[str]] | None:
         """Return what lists the frames, if that needs no pass over the recording."""
+        return None
+
+    @property
+    def _as_shown(self) -> Callable[[Mask], Mask] | None:
+        """What turns or stretches a stored picture into its frame, if anything does."""
         return None
 
     def _read(self, layout: JointLayout, reading: Reading) -> Iterator[Frame]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from toolseg_ros.stream import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, JOINT_STATE
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 DECODED_TYPES = (*IMAGE_TYPES, JOINT_STATE)
+_SPARE_BYTES = (0, 4, 8, 12)  # rclpy may leave four at the end for each array that is empty.
 
 
 class BagMessage(NamedTuple):
@@ -57,10 +59,11 @@ def find_image_topic(topics: Mapping[str, str], typed: str) -> str | None:
 
 def deserialise(message: BagMessage) -> Message:
     """Return the message as an object with ROS's field names. Pixels are not copied."""
-    try:
-        return _typestore().deserialize_cdr(message.data, message.type)
-    except Exception as fault:  # Generated code, which fails in whatever way the bytes lead it to.
-        raise ToolsegError(f"the bytes are not a whole {message.type}") from fault
+    data = memoryview(message.data)
+    for spare in _SPARE_BYTES:
+        with suppress(Exception):  # Generated code, which fails however the bytes lead it to.
+            return _typestore().deserialize_cdr(data[: len(data) - spare], message.type)
+    raise ToolsegError(f"the bytes are not a whole {message.type}")
 
 
 def ros1_to_cdr(data: bytes, type_name: str) -> bytes:

@@ -20,7 +20,7 @@ from toolseg_ros.recordings.bag.ros1_file import Ros1File
 from toolseg_ros.recordings.bag.sqlite_file import SqliteFile, merge_log
 from toolseg_ros.recordings.bag.storage import BagFile, inflate
 from toolseg_ros.recordings.kinds import ROS1_SUFFIXES
-from toolseg_ros.stream import stamp_ns
+from toolseg_ros.stream import Message, stamp_ns
 from toolseg_ros.wording import one_line
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -59,11 +59,15 @@ class BagReader:
             if any(file.counts[topic] for topic in topics):
                 yield from _until_damage(file, topics)
 
-    def stamps(self, topic: str) -> Iterator[int]:
-        """Yield the stamp of each readable message on `topic`, in nanoseconds."""
+    def decoded(self, topic: str) -> Iterator[Message]:
+        """Yield each readable message on `topic`, with ROS's field names."""
         for message in self.messages([topic]):
             with suppress(ToolsegError):
-                yield stamp_ns(deserialise(message).header)
+                yield deserialise(message)
+
+    def stamps(self, topic: str) -> Iterator[int]:
+        """Yield the stamp of each readable message on `topic`, in nanoseconds."""
+        return (stamp_ns(msg.header) for msg in self.decoded(topic))
 
     def _open(self, part: Path) -> BagFile:
         plain = self._plain_file(part)

@@ -112,7 +112,7 @@ class BagRecording(Recording):
         if isinstance(found, MaskFolder):
             return found
         frames = partial(labelled_frames, self.bag, found, self.camera)
-        return TopicLabels(found, self.bag.counts[found], frames)
+        return TopicLabels(found, self.bag.counts[found], frames, partial(self.bag.decoded, found))
 
     def _arrivals(self, reading: Reading) -> Iterator[Arrival]:
         source, names = self.labels.topic, []

@@ -1,8 +1,10 @@
 """A video file's bytes: opening them, and the cuts and joins that FFmpeg passes over in silence."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +24,9 @@ _OPTIONS: dict[str, Any] = {
 if hasattr(InputContainer, "metadata_errors"):  # Older PyAV refuses a title that is not UTF-8.
     _OPTIONS["metadata_errors"] = "replace"
 
+_MXF_PARTITION = bytes.fromhex("060e2b34020501010d01020101")  # Then 2 for header, 4 for footer.
 _BEGINNINGS = {
+    _MXF_PARTITION: re.escape(_MXF_PARTITION + b"\2"),
     b"ftyp": rb"\0\0\0.ftyp",
     b"\x1a\x45\xdf\xa3": rb"\x1a\x45\xdf\xa3.{1,40}(matroska|webm)",
     b"AVI LIST": rb"RIFF....AVI LIST",
@@ -37,10 +41,14 @@ _BEGINNINGS = {
 MPEG's streams repeat their headers, and FFmpeg reads through a join of those."""
 
 _HEAD = 256  # Bytes in which a file says what it is.
+_TAIL = 1 << 16
 _BLOCK = 1 << 22
+_MATROSKA_OVERHEAD = 16  # Bytes of a Matroska block that are not its packet's.
 _ENDINGS = {"gif": b"\0;", "mjpeg": b"\xff\xd9", "jpeg_pipe": b"\xff\xd9"}
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
-_MXF_FOOTER = bytes.fromhex("060e2b34020501010d0102010104")
+
+_big = partial(int.from_bytes, byteorder="big")
+_little = partial(int.from_bytes, byteorder="little")
 
 
 class Span(NamedTuple):
@@ -65,13 +73,16 @@ class Span(NamedTuple):
         """Open the container, which the caller closes, and find its video."""
         # Naming the protocol keeps FFmpeg from taking `12:30.mp4` for a network address.
         url = f"file:{self.path}"
-        if self.size < self.path.stat().st_size:
-            url = f"subfile,,start,{self.start},end,{self.end},,:{url}"
+        boxes = list(_boxes(self)) if self.read(4, 4) == b"ftyp" else []
+        # FFmpeg gives up a whole MP4 over the torn index of its last fragment.
+        size = boxes[-2][1] if boxes and boxes[-1][0] == b"moof" else self.size
+        if size < self.path.stat().st_size:
+            url = f"subfile,,start,{self.start},end,{self.start + size},,:{url}"
         try:
             container = av.open(url, "r", **_OPTIONS)
         except av.FFmpegError as fault:
             cause = fault.strerror
-            if self.read(4, 4) == b"ftyp" and b"moov" not in dict(_boxes(self)):
+            if boxes and b"moov" not in dict(boxes):
                 cause = "it is cut off, and has lost the index that its recorder writes last"
             raise ToolsegError(f"{self.path} is not a readable video ({cause})") from fault
         for stream in container.streams.video:
@@ -106,30 +117,45 @@ def ends_early(span: Span, format_name: str, unread: int) -> bool:
 
     `unread` bytes follow its last whole packet. Where the format cannot tell, the last frame does.
     """
-    head, tail = span.read(0, 1 << 12), span.read(-(1 << 16), 1 << 16)
+    if format_name == "yuv4mpegpipe":
+        return unread > 0
+    declared = _declared_size(span, format_name, unread)
+    return not _has_its_ending(span, format_name) if declared is None else declared > span.size
+
+
+def _declared_size(span: Span, format_name: str, unread: int) -> float | None:
+    head = span.read(0, 1 << 12)
     match format_name.partition(",")[0]:
-        case "mov":
-            return any(end > span.size for _, end in _boxes(span))
-        case "matroska":
-            return _matroska_end(head, span.size + unread * (unread > 64)) > span.size
-        case "avi":  # The size is filled in last, and stays all ones in a pipe.
-            return not 0 < _number(head[4:8]) <= span.size - 8 and head[4:8] != b"\xff" * 4
+        case "mov":  # A fragment's index comes before its frames.
+            *_, (kind, end) = (b"", 0), *_boxes(span)
+            return math.inf if kind == b"moof" else end
+        case "matroska":  # A stream declares none, nor does a recorder that was killed.
+            return _matroska_size(head) or (math.inf if unread > _MATROSKA_OVERHEAD else 0)
+        case "avi":  # It is 0 until the recorder ends, and stays all ones in a pipe.
+            return 0 if head[4:8] == b"\xff" * 4 else _little(head[4:8]) or math.inf
         case "asf":
-            return _number(head.partition(_ASF_PROPERTIES)[2][24:32]) > span.size
+            return _little(head.partition(_ASF_PROPERTIES)[2][24:32])
+    return None
+
+
+def _has_its_ending(span: Span, format_name: str) -> bool:
+    tail = span.read(-_TAIL, _TAIL)
+    match format_name:
         case "mpegts":
-            return all(span.size % length for length in (188, 192, 204))
+            return any(span.size % length == 0 for length in (188, 192, 204))
+        case "mpeg":  # Each packet gives its length.
+            packets = list(re.finditer(rb"\0\0\x01[\xbd-\xef](..)", tail, re.DOTALL))
+            return all(last.end() + _big(last[1]) <= len(tail) for last in packets[-1:])
+        case "flv":  # Each tag gives its length twice, before and after it.
+            return _big(span.read(-3 - _big(tail[-4:]), 3)) + 11 == _big(tail[-4:])
         case "ogg":  # The last page is marked, and lists the lengths of what it holds.
             page = tail[tail.rfind(b"OggS") :].ljust(27, b"\0")
-            return not page[5] & 4 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+            return bool(page[5] & 4) and len(page) >= 27 + page[26] + sum(page[27:][: page[26]])
+        case "nut":  # The index, whose length is the last field before the checksum.
+            return span.read(-_big(tail[-12:-4]), 2) == b"NX"
         case "mxf":
-            return _MXF_FOOTER not in span.read(-_BLOCK, _BLOCK)
-        case "yuv4mpegpipe":
-            return unread > 0
-    return _ENDINGS.get(format_name, b"") not in tail[-16:]
-
-
-def _number(data: bytes) -> int:
-    return int.from_bytes(data, "little")
+            return _MXF_PARTITION + b"\4" in span.read(-_BLOCK, _BLOCK)
+    return _ENDINGS.get(format_name, b"") in tail[-16:]
 
 
 def _occurrences(span: Span, word: bytes) -> Iterator[int]:
@@ -143,15 +169,14 @@ def _boxes(span: Span) -> Iterator[tuple[bytes, int]]:
     """Yield the type and the declared end of each of an MP4's outermost boxes."""
     end = 0
     while re.fullmatch(rb"....[a-z]{4}", (box := span.read(end, 16))[:8], re.DOTALL):
-        size = int.from_bytes(box[8:] if box[:4] == b"\0\0\0\1" else box[:4], "big")
+        size = _big(box[8:] if _big(box[:4]) == 1 else box[:4])
         end = end + size if size >= 8 else span.size  # 0 means the rest of the file.
         yield box[4:8], end
 
 
-def _matroska_end(head: bytes, default: int) -> int:
-    """Return the declared end of the segment. A stream, or a killed recorder, declares none."""
-    place = head.find(b"\x18\x53\x80\x67") + 4
-    length = 9 - head[place].bit_length()
-    unknown = (1 << 7 * length) - 1
-    size = int.from_bytes(head[place : place + length], "big") & unknown
-    return default if size == unknown else place + length + size
+def _matroska_size(head: bytes) -> int | None:
+    place = head.find(b"\x18\x53\x80\x67") + 4  # The segment, whose length follows.
+    digits = 9 - head[place].bit_length()
+    unknown = (1 << 7 * digits) - 1
+    length = _big(head[place : place + digits]) & unknown
+    return None if length == unknown else place + digits + length

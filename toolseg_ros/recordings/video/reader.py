@@ -20,13 +20,16 @@ from toolseg_ros.arrays import Doubles, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.video.container import Span, ends_early, find_spans
 from toolseg_ros.stream import SECOND, check_size
-from toolseg_ros.wording import counted
 
 Flags: TypeAlias = NDArray[np.bool_]
 Integers: TypeAlias = NDArray[np.int64]
 
 DEFAULT_RATE = 30.0
 _REORDERING = 32  # Packets. No codec stores a frame this far from where it is shown.
+_NO_FRAME_LENGTHS = ("mpeg", "mpegts", "mjpeg", "jpeg_pipe", "gif", "asf")
+"""Formats in which nothing tells whether the last frame before a cut is whole."""
+_GUESSED_TIMES = ("mpeg", "mxf")
+"""Formats in which the time of a reordered frame comes from the packets after it."""
 
 logger = logging.getLogger(__name__)
 
@@ -41,16 +44,18 @@ class Display(NamedTuple):
     def apply(self, image: Rgb | Mask) -> Rgb | Mask:
         """Return the image as it is shown."""
         height, width = image.shape[:2]
-        if (shown := round(width * self.pixel_aspect)) != width:
-            check_size(shown, height)
-            method = cv2.INTER_LINEAR if image.ndim == 3 else cv2.INTER_NEAREST_EXACT
-            image = np.asarray(cv2.resize(image, (shown, height), interpolation=method))
+        size = round(width * self.pixel_aspect), height
+        is_mask = image.ndim == 2
+        if size[0] != width:
+            check_size(*size)
+            method = cv2.INTER_NEAREST_EXACT if is_mask else cv2.INTER_LINEAR
+            image = np.asarray(cv2.resize(image, size, interpolation=method))
         a, b, c, d = self.matrix
         if a and b:  # No right angle: players keep the size, and lose the corners.
-            turn = np.array([[a, c], [b, d]]) / math.hypot(a, b)
-            centre = (np.array([shown, height]) - 1) / 2
+            turn, centre = np.array([[a, c], [b, d]]) / math.hypot(a, b), (np.array(size) - 1) / 2
+            method = cv2.INTER_NEAREST if is_mask else cv2.INTER_LINEAR
             return np.asarray(
-                cv2.warpAffine(image, np.c_[turn, centre - turn @ centre], (shown, height))
+                cv2.warpAffine(image, np.c_[turn, centre - turn @ centre], size, flags=method)
             )
         if b:
             image, a, d = np.asarray(cv2.transpose(image)), c, b
@@ -102,8 +107,7 @@ class VideoFile:
 
     def _report_cut(self) -> None:
         self.is_cut_off = True
-        whole = sum(int((clip.numbers >= 0).sum()) for clip in self._clips)
-        logger.warning(f"{self.path} is cut off: using its first {counted(whole, 'frame')}")
+        logger.warning(f"{self.path} is cut off: using the frames before the cut")
 
 
 class _Clip:
@@ -126,15 +130,21 @@ class _Clip:
             ticks, *flags = np.array(rows, float).reshape(-1, 4).T
             seconds = ticks * float(stream.time_base or 0)
         self._keys, hidden, torn = (flag > 0 for flag in flags)
-        hidden[-1:] |= torn[-1:]
-        self.is_cut_off = bool(torn[-1:].any()) or ends_early(span, name, span.size - end)
+        self.is_cut_off = (
+            bool(torn[-1:].any())
+            or ends_early(span, name, span.size - end)
+            or (reorders and name in ("mpeg", "mpegts") and _ends_in_a_gap(seconds, self.rate))
+        )
+        hidden[-1:] |= torn[-1:] | (self.is_cut_off and name in _NO_FRAME_LENGTHS)
+        if self.is_cut_off and reorders and name in _GUESSED_TIMES and len(seconds):
+            hidden[np.argmax(np.where(hidden, -math.inf, seconds))] = True
         # AVI and raw streams store no presentation times: there, frames can only be counted.
         if is_untimed := np.isnan(seconds).any() or name == "avi":
             seconds = np.arange(len(seconds)) / self.rate
         # A raw stream that was copied into a container has times in the order of storage.
         self._counted = is_untimed or (is_h26x and reorders and (np.diff(seconds) > 0).all())
         self._joins = _find_joins(seconds, self._keys)
-        self.numbers, self.stamps_ns = self._number(seconds, hidden, reorders)
+        self._numbers, self.stamps_ns = self._number(seconds, hidden, reorders)
         """The number of each packet's frame, or -1 if it is not shown, and each frame's time."""
 
     def __len__(self) -> int:
@@ -147,9 +157,8 @@ class _Clip:
         with closing(self._decode(np.ones(len(self._keys), bool), lambda _: None)) as frames:
             for frame, _ in islice(frames, 1):
                 if data := frame.side_data.get(SideDataType.DISPLAYMATRIX):
-                    return Display(
-                        aspect, tuple(np.frombuffer(bytes(data), np.int32)[[0, 1, 3, 4]].tolist())
-                    )
+                    matrix = np.frombuffer(bytes(data), np.int32)[[0, 1, 3, 4]] / (1 << 16)
+                    return Display(aspect, tuple(matrix.tolist()))
         return Display(aspect)
 
     def pictures(
@@ -160,8 +169,8 @@ class _Clip:
         for frame, aspect in self._decode(self._needed(wanted), on_damage) if wanted else ():
             if self._counted or frame.pts is None:
                 number += 1
-            elif self.numbers[frame.pts] > number:
-                number = int(self.numbers[frame.pts])
+            elif self._numbers[frame.pts] > number:
+                number = int(self._numbers[frame.pts])
             else:
                 continue
             if number in wanted:
@@ -196,9 +205,9 @@ class _Clip:
         if self._counted or len(wanted) == len(self):
             return np.ones(len(self._keys), bool)
         starts, needed = np.flatnonzero(self._keys), np.zeros(len(self._keys), bool)
-        for packet in np.flatnonzero(np.isin(self.numbers, list(wanted))):
+        for packet in np.flatnonzero(np.isin(self._numbers, list(wanted))):
             # A frame stored after a key frame, but shown before it, also needs the group before.
-            usable = starts[(starts <= packet) & (self.numbers[starts] <= self.numbers[packet])]
+            usable = starts[(starts <= packet) & (self._numbers[starts] <= self._numbers[packet])]
             needed[usable.max(initial=0) : packet + 1] = True
         return needed
 
@@ -215,31 +224,34 @@ class _Clip:
                     continue
                 packet.pts, packet.dts = place, None
                 is_last = place == final or not needed[place + 1] or place + 1 in self._joins
-                frames = []
                 # None asks for the frames that are held back.
                 for each in [packet, None] if is_last else [packet]:
                     try:
-                        frames += codec.decode(each)
+                        frames = codec.decode(each)
                     except av.FFmpegError as fault:
                         if place == final:
-                            self._lose_last_packet()
+                            self.is_cut_off = True
                         else:
                             on_damage(ToolsegError(fault.strerror))
+                        continue
+                    for frame in frames:
+                        if frame.pts == final and frame.is_corrupt and not self.is_cut_off:
+                            self.is_cut_off = True
+                            return  # Lost frames may belong before those that are held back.
+                        yield frame, float(codec.sample_aspect_ratio or 1)
                 if is_last:
                     codec.flush_buffers()
-                for frame in frames:
-                    if frame.pts == final and (frame.is_corrupt or packet.is_corrupt):
-                        self._lose_last_packet()
-                    else:
-                        yield frame, float(codec.sample_aspect_ratio or 1)
-
-    def _lose_last_packet(self) -> None:
-        self.is_cut_off, self.numbers[-1] = True, -1
 
 
 def _packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
     with suppress(av.FFmpegError):
         yield from (packet for packet in container.demux() if packet.size)
+
+
+def _ends_in_a_gap(seconds: Doubles, rate: float) -> bool:
+    """Tell whether a steady video lacks frames among its last, which were to be stored later."""
+    is_gap = np.diff(np.sort(seconds[-_REORDERING:]))[-_REORDERING // 2 :] * rate > 1.5
+    return bool(is_gap[-2:].any() and not is_gap[:-2].any())
 
 
 def _find_joins(seconds: Doubles, keys: Flags) -> set[int]:

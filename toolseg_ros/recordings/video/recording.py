@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels import MaskFolder, StorePlace, entries, named_after
 from toolseg_ros.recordings.inspect.survey import StreamStats
@@ -11,7 +12,7 @@ from toolseg_ros.recordings.joint_table import JointTable, read_joints_csv
 from toolseg_ros.recordings.kinds import find_named, is_recording
 from toolseg_ros.recordings.reading import Arrival, Picture, Reading
 from toolseg_ros.recordings.recording import ReadOptions, Recording
-from toolseg_ros.recordings.video.reader import VideoFile
+from toolseg_ros.recordings.video.reader import Display, VideoFile
 from toolseg_ros.stream import SECOND
 
 _SPARE_ROWS = 3  # An encoder that is stopped may lose the last few frames.
@@ -76,6 +77,11 @@ class VideoRecording(Recording):
         return (
             None if found and any(e.name == "images" or is_recording(e) for e in others) else found
         )
+
+    @property
+    def _as_shown(self) -> Callable[[Mask], Mask] | None:
+        display = self._videos[0].display
+        return None if display == Display() else display.apply
 
     def _own_labels(self) -> MaskFolder:
         places = self.store_place.others(self._label_folders())

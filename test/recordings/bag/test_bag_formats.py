@@ -10,7 +10,7 @@ from support import bags
 from support.bags import assert_dvrk_frames, dvrk_records, labelled, read_frames
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.recordings import BagReader, open_recording
 
 CUSTOM = bags.Record(
     bags.START, "/PSM1/operating_state", "crtk_msgs/msg/OperatingState", 0, b"\0\1?"
@@ -22,6 +22,9 @@ NO_SUMMARY = {
     "repeat_schemas": False,
     "use_summary_offsets": False,
 }
+ALIASES = "a0: &a0 {x: 0}\n" + "".join(
+    f"a{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}]}}\n" for n in range(1, 40)
+)
 FORMATS = {
     "mcap": ("run", bags.write_folder),
     "humble sqlite3": ("run", partial(bags.write_folder, suffix=".db3")),
@@ -62,7 +65,7 @@ def test_every_format_gives_the_same_frames_and_is_left_untouched(tmp_path, capl
     assert (recording.frame_count, recording.label_count) == (12, 4)
     assert recording.rate == pytest.approx(25)
     assert recording.layout.arms == ("PSM1",)
-    assert all(file.is_relative_to(folder) for file in recording.files())
+    assert sorted(recording.files()) == sorted(entry for entry in before if entry.is_file())
     assert snapshot(folder) == before  # Permissions alone would not stop root.
     assert not caplog.messages
 
@@ -91,7 +94,9 @@ def test_messages_come_in_order_of_arrival_not_of_writing(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", ["split mcap", "mcap, zstd by file", "sqlite3, zstd by message"])
-@pytest.mark.parametrize("metadata", [None, "", "rosbag2_bagfile_information: [cut"])
+@pytest.mark.parametrize(
+    "metadata", [None, "", "rosbag2_bagfile_information: [cut", "[" * 10_000, ALIASES], ids=range(5)
+)
 def test_metadata_is_not_needed(tmp_path, kind, metadata):
     path = FORMATS[kind][1](tmp_path / "run", dvrk_records())
     (path / "metadata.yaml").unlink()
@@ -144,7 +149,10 @@ def test_a_cut_off_tail_costs_only_the_tail(tmp_path, caplog, name, write):
         assert 20 * share - 3 <= len(frames) <= 20
         assert_dvrk_frames(frames, range(len(frames)), size)
         labelled(frames, size)
-        assert "is cut off: using its first" in caplog.messages[0]
+        bag = BagReader(path)
+        used = len(list(bag.messages(bag.types)))
+        assert f"is cut off: using its first {used} messages" in caplog.messages[0]
+        assert open_recording(path).frame_count == len(frames)
         assert "lost" in caplog.messages[0]
 
 
@@ -178,6 +186,7 @@ def test_messages_still_in_sqlites_write_ahead_log_are_read(tmp_path):
         before = snapshot(tmp_path)
         assert_dvrk_frames(read_frames(tmp_path), range(12))
         assert snapshot(tmp_path) == before
+        assert tmp_path / "run_0.db3-wal" in open_recording(tmp_path).files()
 
 
 @pytest.mark.parametrize("suffix", [".mcap", ".db3"])

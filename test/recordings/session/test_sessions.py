@@ -1,91 +1,13 @@
 import json
-import os
 
-import av
-import cv2
 import numpy as np
 import pytest
 from support import bags
 from support.bags import MS, labelled, read_frames, save_image, stamp_of
+from support.videos import index_of, write_video
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.recordings.video.writer import VideoWriter
-
-
-def flat(index, size=(64, 32)):
-    """Red counts the frames; blue is high in the right half."""
-    rgb = np.full((size[1], size[0], 3), (20 + 15 * index, 100, 40), np.uint8)
-    rgb[:, size[0] // 2 :, 2] = 200
-    return rgb
-
-
-def index_of(rgb):
-    return round((np.median(rgb[..., 0]) - 20) / 15)
-
-
-def write_video(path, count=6, rate=25, size=(64, 32)):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with VideoWriter(path, rate) as writer:
-        for index in range(count):
-            writer.write(flat(index, size))
-    return path
-
-
-@pytest.mark.parametrize(("size", "stored"), [((64, 32), (32, 64)), ((35, 21), (22, 36))])
-def test_the_writer_is_read_by_another_library(tmp_path, size, stored):
-    capture = cv2.VideoCapture(str(write_video(tmp_path / "a.mp4", 3, 29.97, size)))
-    pictures = [capture.read()[1][..., ::-1] for _ in range(3)]
-    assert not capture.read()[0]
-    assert capture.get(cv2.CAP_PROP_FPS) == pytest.approx(29.97, abs=0.01)
-    assert pictures[0].shape[:2] == stored
-    np.testing.assert_allclose(pictures[2][4, 4], flat(2)[0, 0], atol=6)
-
-
-def test_the_writer_fits_a_new_size_into_the_first(tmp_path):
-    with VideoWriter(tmp_path / "a.mp4", None) as writer:
-        writer.write(flat(0))
-        writer.write(flat(9, (100, 100)))
-    second = read_frames(tmp_path / "a.mp4")[1].rgb
-    assert (second.shape, index_of(second[:, 20:44])) == ((32, 64, 3), 9)
-    assert second[:, :12].max() < 10
-
-
-def test_frames_are_named_by_number(tmp_path, monkeypatch, caplog):
-    monkeypatch.chdir(tmp_path)
-    path = write_video(tmp_path / "é 12:30 %d?.MP4", 12).name
-    recording, frames = open_recording(path), read_frames(path)
-    assert [(f.name, index_of(f.rgb)) for f in frames] == [(str(i), i) for i in range(12)]
-    assert [frame.starts_window for frame in frames] == [True] + [False] * 11
-    assert (recording.frame_count, recording.rate) == (12, 25)
-    assert not caplog.messages
-
-
-@pytest.mark.parametrize("name", ["a.avi", "a.mkv"])
-def test_other_containers_whole_and_cut_off(tmp_path, name):
-    with av.open(str(tmp_path / name), "w") as container:
-        stream = container.add_stream("mjpeg", 25, width=64, height=32, pix_fmt="yuvj420p")
-        for index in range(12):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(flat(index), "rgb24")))
-    assert [index_of(frame.rgb) for frame in read_frames(tmp_path / name)] == list(range(12))
-    os.truncate(tmp_path / name, (tmp_path / name).stat().st_size - 1000)
-    assert 3 < len(read_frames(tmp_path / name)) < 12
-
-
-def test_an_unfinished_mp4_gives_one_line(tmp_path):
-    os.truncate(write_video(tmp_path / "a.mp4"), 300)
-    with pytest.raises(ToolsegError, match=r"a\.mp4 is not a readable video"):
-        open_recording(tmp_path / "a.mp4")
-
-
-def test_labels_by_frame_number_and_never_another_videos(tmp_path):
-    path = write_video(tmp_path / "a.mp4")
-    save_image(tmp_path / "ground_truth" / "0002.png", bags.mask(2))
-    assert labelled(read_frames(path)) == [2]
-    write_video(tmp_path / "b.mp4")
-    assert labelled(read_frames(path)) == []
-    save_image(tmp_path / "a_masks" / "4.png", bags.mask(4))
-    assert labelled(read_frames(path)) == [4]
+from toolseg_ros.recordings import ReadOptions, open_recording
 
 
 def write_stream(folder, name, rows=6, period=40 * MS, first=0, **settings):
@@ -126,10 +48,10 @@ def test_a_session_joins_video_sidecar_and_bag(tmp_path, named, has_index):
     write_session(tmp_path, {"stereo": ["stereo"]})
     if not has_index:
         (tmp_path / "index.json").write_text("")
-    save_image(tmp_path / "ground_truth" / "3.png", bags.mask(3))
+    save_image(tmp_path / "ground_truth" / "3.png", bags.mask(3, (64, 32)))
     frames = read_frames(tmp_path / named)
     assert [(f.name, index_of(f.rgb)) for f in frames] == [(str(i), i) for i in range(6)]
-    assert labelled(frames) == [3]
+    assert labelled(frames, (64, 32)) == [3]
     np.testing.assert_allclose(yaws(frames), np.arange(6) * 0.04 - 0.05, atol=1e-6)
     assert yaws(read_frames(tmp_path, video_delay=0))[0] == pytest.approx(0, abs=1e-6)
 
@@ -206,3 +128,46 @@ def test_a_damaged_or_newer_sidecar_gives_one_line(tmp_path, damage):
     (tmp_path / "a.json").write_text(damage((tmp_path / "a.json").read_text()))
     with pytest.raises(ToolsegError, match=r"a\.json is not a readable dvrk_data sidecar"):
         open_recording(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("frames", "cause"),
+    [
+        ("[" * 100_000 + "]" * 100_000, "nested too deeply"),
+        ("[" + "[]," * 1_000_000 + "[]]", "too large"),
+        ('[], "estimated_latency_ms": NaN', "over a second"),
+    ],
+    ids=["deep", "wide", "latency"],
+)
+def test_a_sidecar_past_its_limits_is_refused(tmp_path, frames, cause):
+    write_stream(tmp_path, "a")
+    text = f'{{"type": "dvrk_data:video_sidecar@1.0.0", "frames": {frames}}}'
+    (tmp_path / "a.json").write_text(text)
+    with pytest.raises(ToolsegError, match=cause):
+        open_recording(tmp_path)
+
+
+def test_an_index_past_its_limits_counts_as_none(tmp_path):
+    write_stream(tmp_path, "a")
+    (write_session(tmp_path, {}) / "index.json").write_text("[" * 100_000)
+    assert len(read_frames(tmp_path)) == 6
+
+
+def test_its_files_include_the_streams_that_are_not_read(tmp_path):
+    write_stream(tmp_path, "left")
+    write_stream(tmp_path, "right")
+    write_session(tmp_path, {"left": ["left"], "right": ["right"]})
+    everything = sorted(path for path in tmp_path.rglob("*") if path.is_file())
+    assert sorted(open_recording(tmp_path).files()) == everything
+
+
+def test_the_eyes_of_a_swapped_pair(tmp_path):
+    write_stream(tmp_path, "a", side_by_side="RL")
+    first = open_recording(tmp_path)
+    assert open_recording(first.path, first.options).half == first.half == "right"
+    both = open_recording(tmp_path, ReadOptions(side_by_side="both"))
+    whole = next(both.frames(both.layout))
+    eyes = [eye.rgb for eye in both.split(whole)]
+    assert [np.median(rgb[..., 2]) > 120 for rgb in eyes] == [True, False]
+    np.testing.assert_array_equal(both.join(eyes, 64), whole.rgb)
+    assert read_frames(tmp_path, side_by_side="none")[0].rgb.shape == (32, 64, 3)

@@ -91,6 +91,7 @@ def test_what_is_no_recording(tmp_path, name, cause):
         open_recording(tmp_path / name)
 
 
+@pytest.mark.slow
 def test_a_folder_loads_no_library_for_other_kinds(tmp_path):
     script = (
         "import sys; from toolseg_ros.recordings.opening import open_recording;"
@@ -104,3 +105,21 @@ def test_a_folder_loads_no_library_for_other_kinds(tmp_path):
 def test_real_stills_are_just_a_folder(real_data):
     recording = open_recording(real_data / "no_instrument")
     assert (recording.frame_count, recording.label_count) == (26, 26)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["99.95", "101", "101.05", "101.1", "101.15", "101.2", "102.0"],
+        ["left_9.5s", "left_10.25s", "left_10.3s"],
+        ["1.0", "1.25", "1.5", "1.75"],
+        ["0,05", "0,1", "0,15"],
+        ["1.9", "1.10", "1.11", "2.0"],
+        ["7.33333333", "7.100000000", "7.133333333"],
+        ["2026.9.30", "2026.10.1", "2026.10.15"],
+    ],
+)
+def test_names_with_decimals(tmp_path, names):
+    for name in names:
+        save_image(tmp_path / f"{name}.png", picture(0))
+    assert [frame.name for frame in read_frames(tmp_path)] == names

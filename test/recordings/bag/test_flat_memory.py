@@ -6,6 +6,8 @@ from support import bags
 from toolseg_ros.recordings.opening import open_recording
 from toolseg_ros.stream import DEFAULT_LAYOUT
 
+pytestmark = pytest.mark.slow
+
 SIZE = (96, 72)
 MASK_BYTES = 96 * 72
 

@@ -64,6 +64,7 @@ def test_rates_and_gaps_with_jitter_and_a_loop():
     assert stats.longest_gap == pytest.approx(0.21, abs=0.003)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "delay"), [(101, 0), (102, 45), (103, 137), (104, 250)])
 def test_the_simulated_video_delay_is_found(toolseg, tmp_path, seed, delay):
     write_bag(tmp_path / "run", 150, seed, (160, 120), delay / 1000)
@@ -94,16 +95,19 @@ def estimate(pictures, joints_at):
     return estimator.estimate().seconds
 
 
+@pytest.mark.slow
 def test_the_estimator_can_be_fed_live(scene, pictures):
     assert estimate(pictures, lambda t: scene.joints(t + 0.08)) == pytest.approx(0.08, abs=0.015)
 
 
+@pytest.mark.slow
 def test_it_cannot_tell_without_motion(scene, pictures):
     noise = np.random.default_rng(0)
     assert estimate(pictures, lambda _: scene.joints(0) + noise.normal(0, 2e-5, 18)) is None
     assert estimate(pictures[:1] * 150, scene.joints) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", [-0.06, 0.7, -2, 30])
 def test_it_cannot_tell_when_the_joints_are_of_another_time(scene, pictures, offset):
     assert estimate(pictures, lambda t: scene.joints(t + offset)) is None

@@ -49,6 +49,8 @@ def test_csv_as_spreadsheets_save_it(folder, caplog, text):
         (CLEAN + "1,0.7,0.7\n", "line 5 gives frame '1' a second set of values"),
         (CLEAN.replace("yaw", "yaw (deg)"), "in radians or metres"),
         (CLEAN.replace("jaw", "yaw"), "two columns for PSM1/yaw"),
+        (CLEAN.replace("1.25", "71.6"), "degrees"),
+        (CLEAN.replace("\n0", "\nshot0"), "names none of the frames"),
         (CLEAN.partition("\n")[2], "no header"),
     ],
 )
@@ -56,6 +58,13 @@ def test_an_ambiguous_csv_says_why(folder, text, cause):
     (folder / "joints.csv").write_text(text)
     with pytest.raises(ToolsegError, match=cause):
         joints(folder)
+
+
+def test_decimal_names_whose_zeros_a_spreadsheet_dropped(tmp_path):
+    for name in ("5.00", "5.05", "5.10"):
+        save_image(tmp_path / f"{name}.png", picture(0))
+    (tmp_path / "joints.csv").write_text("frame;PSM1/yaw\n5;1\n5,05;2\n5,1;3\n")
+    assert joints(tmp_path)[:, 0].tolist() == [1, 2, 3]
 
 
 def test_a_frame_with_no_row_has_absent_joints(folder, caplog):

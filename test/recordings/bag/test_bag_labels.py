@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from support import bags
 from support.bags import MS, camera_records, label_records, labelled, read_frames, stamp_of
@@ -52,10 +53,13 @@ def test_each_eye_gets_only_its_own_masks(tmp_path):
     assert labelled(read_frames(path, image_topic=right)) == [2]
 
 
-def test_predictions_are_labels_only_on_request(tmp_path):
-    path = write(tmp_path / "run", camera_records(2), label_records([1], topic="/toolseg/mask"))
+@pytest.mark.parametrize("topic", ["/toolseg/mask", "/seg_left/mask", "/seg/right/mask"])
+def test_predictions_are_labels_only_on_request(tmp_path, caplog, topic):
+    caplog.set_level("INFO", "toolseg_ros")
+    path = write(tmp_path / "run", camera_records(2), label_records([1], topic=topic))
     assert labelled(read_frames(path)) == []
-    assert labelled(read_frames(path, labels="/toolseg/mask")) == [1]
+    assert f"not using {topic}" in caplog.text
+    assert labelled(read_frames(path, labels=topic)) == [1]
 
 
 @pytest.mark.parametrize(
@@ -94,3 +98,13 @@ def test_another_bags_masks_are_never_taken(tmp_path, caplog):
     save_masks(tmp_path / "ground_truth", [1])
     assert labelled(read_frames(path)) == []
     assert "fit both run and run_2" in caplog.text
+
+
+def test_a_class_is_chosen_on_a_mask_topic(tmp_path):
+    ids = np.full((24, 32), 5, np.uint8)
+    ids[:8, :12] = 6
+    label = bags.image_record(bags.LABELS, ids, stamp_of(0), stamp_of(0))
+    path = write(tmp_path / "run", camera_records(1), [label])
+    with pytest.raises(ToolsegError, match="--class"):
+        read_frames(path)
+    np.testing.assert_array_equal(read_frames(path, classes=("6",))[0].label > 0, ids == 6)

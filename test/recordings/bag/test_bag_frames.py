@@ -5,6 +5,8 @@ from support.bags import CAMERA, MS, camera_records, joint_records, read_frames,
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.simulation.dvrk import StockDvrk
+from toolseg_ros.stream import DEFAULT_LAYOUT, Frame
 
 
 @pytest.fixture
@@ -100,3 +102,25 @@ def test_replay_gets_cdr_and_never_a_command(tmp_path, name, writer):
     assert list(open_recording(path).messages()) == [
         (record.topic, record.type, record.arrival, bags.serialise(record)) for record in wanted
     ]
+
+
+def test_all_that_a_stock_dvrk_publishes(toolseg, tmp_path, caplog):
+    joints = np.linspace(0.1, 0.2, 4 * 18, dtype=np.float32).reshape(4, 18)
+    sent = [Frame("", bags.picture(i), joints[i], not i, stamp_ns=stamp_of(i)) for i in range(4)]
+    rig = StockDvrk(DEFAULT_LAYOUT)
+    path = rig.record(tmp_path / "run", sent)
+    recording, frames = open_recording(path), read_frames(path)
+    assert (recording.camera, recording.layout) == (rig.left, DEFAULT_LAYOUT)
+    np.testing.assert_array_equal([f.rgb for f in frames], [f.rgb for f in sent])
+    np.testing.assert_array_equal([frame.joints for frame in frames], joints)
+    assert len(read_frames(path, image_topic=rig.right)) == 4
+    assert not caplog.messages
+    found = toolseg("inspect", path).out
+    assert "18 channels, with values for 4 of 4 frames" in found
+    assert "Conditions" not in found
+
+
+@pytest.mark.parametrize("spare", [4, 8, 12])
+def test_joint_states_with_the_spare_bytes_that_rclpy_leaves(write, spare):
+    joints = [r._replace(fields=bags.serialise(r) + b"\x7f" * spare) for r in joint_records(3)]
+    bags.assert_dvrk_frames(read_frames(write(camera_records(3), joints)), range(3))
