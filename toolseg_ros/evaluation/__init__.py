@@ -11,7 +11,6 @@ from toolseg_ros.evaluation.metrics import (
     summarise,
 )
 from toolseg_ros.evaluation.timing import sample_pictures, time_calls
-from toolseg_ros.inference import read_ahead
 
 __all__ = [
     "CLEAN",
@@ -21,7 +20,6 @@ __all__ = [
     "check_labelled",
     "evaluate_recording",
     "make_condition",
-    "read_ahead",
     "sample_pictures",
     "score_frame",
     "score_prediction",
