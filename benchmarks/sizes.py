@@ -10,7 +10,7 @@ from benchmarks.inputs import untrained_model
 from benchmarks.table import Row
 from toolseg_ros import Segmenter
 from toolseg_ros.evaluation import sample_pictures, time_calls
-from toolseg_ros.training.config_files import load_config
+from toolseg_ros.training.config import load_config
 
 SIZES = ((640, 480), (1280, 720), (1920, 1080), (3840, 2160))
 

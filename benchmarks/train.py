@@ -14,17 +14,14 @@ from benchmarks.inputs import recordings
 from benchmarks.table import Row
 from toolseg_ros.models import STARTER
 from toolseg_ros.recordings import open_recording
-from toolseg_ros.training.batches import ClipBatches
-from toolseg_ros.training.config import TrainingConfig
-from toolseg_ros.training.config_files import load_config
-from toolseg_ros.training.job import Job
-from toolseg_ros.training.pipeline import train
-from toolseg_ros.training.task import Batch
+from toolseg_ros.training.config import TrainingConfig, load_config
+from toolseg_ros.training.segmentation.batches import ClipBatch, ClipBatches
+from toolseg_ros.training.train import TrainingRequest, train
 
 STEPS = 7
 """Of each stage. The first warms up, and the last only marks the time."""
 
-MakeBatch = Callable[[ClipBatches, Generator], Batch]
+MakeBatch = Callable[[ClipBatches, Generator], ClipBatch]
 
 
 def rows(model: Path | None) -> Iterator[Row]:
@@ -32,10 +29,10 @@ def rows(model: Path | None) -> Iterator[Row]:
     recipe = load_config("live")
     stages = tuple(stage.model_copy(update={"steps": STEPS}) for stage in recipe.stages)
     recipe = recipe.model_copy(update={"stages": stages})
-    made: list[Batch] = []
+    made: list[ClipBatch] = []
     make = ClipBatches.__call__
 
-    def make_and_keep(batches: ClipBatches, rng: Generator) -> Batch:
+    def make_and_keep(batches: ClipBatches, rng: Generator) -> ClipBatch:
         made.append(make(batches, rng))
         return made[-1]
 
@@ -55,12 +52,12 @@ def _step_seconds(recipe: TrainingConfig, model: Path | None, make: MakeBatch) -
     """Time each stage's steps, from one request for a batch to the next."""
     requests = defaultdict(list)
 
-    def timed(batches: ClipBatches, rng: Generator) -> Batch:
+    def timed(batches: ClipBatches, rng: Generator) -> ClipBatch:
         requests[id(batches)].append(time.perf_counter())
         return make(batches, rng)
 
     with tempfile.TemporaryDirectory() as folder, patch.object(ClipBatches, "__call__", timed):
-        job = Job(
+        job = TrainingRequest(
             [open_recording(recordings()["bag"])], Path(folder, "model"), recipe, device="cpu"
         )
         train(job, base=model or STARTER)

@@ -19,10 +19,8 @@ from toolseg_ros.models import Architecture
 from toolseg_ros.models.backbone import Backbone
 from toolseg_ros.models.network import BACKBONES
 from toolseg_ros.recordings import open_recordings
-from toolseg_ros.training.config import Stage
-from toolseg_ros.training.config_files import load_config
-from toolseg_ros.training.job import Job
-from toolseg_ros.training.pipeline import train
+from toolseg_ros.training.config import Stage, load_config
+from toolseg_ros.training.train import TrainingRequest, train
 
 STAGES = (
     Stage(frames=1, scale=0.5, steps=600, learning_rate=1e-3, encoder_rate=0.3),
@@ -48,7 +46,7 @@ class ResNetBackbone(Backbone):
 
     def decode(self, skips: list[Tensor], bottleneck: Tensor) -> Tensor:
         logits: Tensor = self.head(self.decoder([*skips, bottleneck]))
-        return logits
+        return logits[:, None]
 
     def load_imagenet(self) -> bool:
         self.encoder.load_state_dict(timm.create_model("resnet18.a1_in1k", True).state_dict())
@@ -56,14 +54,16 @@ class ResNetBackbone(Backbone):
 
 
 def main(data: Path) -> None:
-    """Train on DATA/train/* and DATA/stills, unless that is done, and score DATA/val/*."""
+    """Train on DATA/train/*, unless that is done, and score DATA/val/*."""
     model = cache_folder("benchmarks") / "unet.safetensors"
     per_frame = load_config("ternaus").model.model_copy(update={"size": UNET_SIZE})
-    recipe = load_config("starter").model_copy(update={"model": per_frame, "stages": STAGES})
+    recipe = load_config("starter").model_copy(
+        update={"model": per_frame, "stages": STAGES, "grow": False}
+    )
     with patch.dict(BACKBONES, {per_frame.network: ResNetBackbone}):
         if not model.exists():
-            training = open_recordings([*sorted(data.glob("train/*")), data / "stills"])
-            train(Job(training, model, recipe, held_out_share=0))
+            training = open_recordings(sorted(data.glob("train/*")))
+            train(TrainingRequest(training, model, recipe, held_out_share=0))
         robustness.main(sorted(data.glob("val/*")), model)
 
 

@@ -13,7 +13,7 @@ from toolseg_ros.evaluation import make_condition
 from toolseg_ros.recordings import open_recording
 from toolseg_ros.simulation import Scene, write_bag
 from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, write_mask
-from toolseg_ros.training.frame_cache import CachedRecording
+from toolseg_ros.training.data.cache import CachedRecording
 
 SIMULATION = Simulation(size=(64, 48), training=1, scored=1, frames=6)
 

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -5,6 +7,7 @@ from safetensors import safe_open
 
 from toolseg_ros import Segmenter, ToolsegError
 from toolseg_ros.models.file import STARTER, ModelFile
+from toolseg_ros.models.network import Network
 
 
 def rewrite(source, target, **changes):
@@ -50,6 +53,32 @@ def test_a_file_cannot_name_an_encoder_to_download(tiny_model, tmp_path):
     rewrite(tiny_model, tmp_path / "remote", spec='{"architecture": {"encoder": "hf-hub:a/b"}}')
     with pytest.raises(ToolsegError, match=r"architecture\.encoder"):
         ModelFile.read(tmp_path / "remote")
+
+
+@pytest.mark.parametrize(
+    "architecture",
+    [
+        {"encoder": "convnext_xxlarge"},
+        {"network": "unet3d", "size": [2048, 2048], "widths": [1024, 1024]},
+    ],
+)
+def test_a_huge_network_is_refused_before_it_is_built(tiny_model, tmp_path, architecture):
+    rewrite(tiny_model, tmp_path / "huge", spec=json.dumps({"architecture": architecture}))
+    with pytest.raises(ToolsegError, match=r"the limit is|too large"):
+        Segmenter.load(tmp_path / "huge")
+
+
+def test_a_model_of_version_1_opens_and_has_no_parts(tiny_model, tmp_path):
+    # As 0.3.0 described it.
+    spec = (
+        '{"architecture":{"network":"live","size":[64,64],"widths":[8,8,8,8],'
+        '"encoder":"mobilenetv4_conv_small_035","spans":[2,3,5,10],"image_cpc":true,'
+        '"kinematic_cpc":true,"fusion":"convolution"},"provenance":{"toolseg":"0.3.0"}}'
+    )
+    rewrite(tiny_model, tmp_path / "released", spec=spec, format_version="1")
+    old, new = ModelFile.read(tmp_path / "released"), ModelFile.read(tiny_model)
+    assert old.spec.architecture == new.spec.architecture and old.spec.outputs == ("mask",)
+    assert Network.from_file(old).to_file().checksum() == new.checksum()
 
 
 def test_weights_that_do_not_fit_the_description_are_refused(tiny_model, tmp_path):

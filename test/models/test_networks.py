@@ -7,13 +7,14 @@ from support.networks import random_network, random_stream
 
 from toolseg_ros.models.file import ModelFile
 from toolseg_ros.models.network import Network
-from toolseg_ros.models.spec import Architecture, ModelSpec
+from toolseg_ros.models.spec import OUTPUTS, Architecture, ModelSpec
 from toolseg_ros.models.streaming import StreamingStep
 
 NO_CPC = {"image_cpc": False, "kinematic_cpc": False}
 VARIANTS = {
     "live": {},
     "live, averaged": {"fusion": "average"},
+    "live, with parts": {"outputs": OUTPUTS, "detail": 4},
     "live, no CPC": NO_CPC,
     "3D U-Net": {"network": "unet3d", "widths": (4, 8), **NO_CPC},
     "3D U-Net, both CPC": {"network": "unet3d", "widths": (4, 8)},
@@ -105,7 +106,7 @@ def test_both_cpc_codes_reach_the_mask(variant):
 
 def test_the_papers_network_gives_ten_masks_at_full_size():
     network = random_network(**VARIANTS["3D U-Net"])
-    assert from_scratch(network, *random_stream(10)).shape == (10, 64, 64)
+    assert from_scratch(network, *random_stream(10)).shape == (10, 1, 64, 64)
 
 
 def test_ternausnet_is_the_published_size():

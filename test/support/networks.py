@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import timm
 import torch
 
 from toolseg_ros.models import Architecture, ModelSpec
@@ -34,3 +35,10 @@ def random_network(seed=0, **architecture):
         last_bias = list(network.backbone.head.parameters())[-1]
         last_bias -= network.eval()(*inputs).median()
     return network
+
+
+def tiny_transformer(shape):
+    """Stand in for DINOv2's 86 million weights. It is the same every time, as they are."""
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return timm.create_model("vit_small_patch14_dinov2", img_size=shape, embed_dim=12)

@@ -2,17 +2,20 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from toolseg_ros.stream import DEFAULT_LAYOUT
-from toolseg_ros.training import photometry
-from toolseg_ros.training.clips import Clip, simulated_clip
-from toolseg_ros.training.geometry import add_rim, move_camera, transplant
+from toolseg_ros.stream import DEFAULT_LAYOUT, Part
+from toolseg_ros.training.augment import photometry
+from toolseg_ros.training.augment.geometry import close_up, move_camera, transplant
+from toolseg_ros.training.augment.overlays import add_console_text, add_field_stop, add_rim
+from toolseg_ros.training.data.clips import Clip, simulated_clip
 
 
 def green_tool_on_red(length):
     masks = np.zeros((length, 96, 128), np.uint8)
     masks[:, 30:60, 20:80] = 255
     frames = np.stack([255 - masks, masks, 0 * masks], axis=-1)
-    return Clip(frames, masks, np.full_like(masks, 255), np.ones((length, 18), np.float32))
+    parts, trusted = masks.copy(), np.full_like(masks, 255)
+    parts[:, 30:60, 20:60], trusted[:, 70:90, 90:120] = Part.SHAFT, 0
+    return Clip(frames, masks, trusted, parts, masks // 255, np.ones((length, 18), np.float32))
 
 
 def labelled_right(clip):
@@ -37,6 +40,45 @@ def test_a_transplant_is_labelled_and_its_decoy_is_not(seed):
     pasted = transplant(original, original.take([0]), np.random.default_rng(seed))
     assert (pasted.masks >= original.masks).all() and pasted.masks.sum() > original.masks.sum()
     assert labelled_right(pasted)
+
+
+CHANGES = {
+    "move": move_camera,
+    "close-up": close_up,
+    "transplant": lambda clip, rng: transplant(clip, clip.take([0]), rng),
+    "rim": add_rim,
+    "field stop": add_field_stop,
+    "console": add_console_text,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+@pytest.mark.parametrize("seed", range(4))
+def test_parts_ids_and_ignored_regions_follow_the_mask_and_never_blend(change, seed):
+    changed = change(green_tool_on_red(2), np.random.default_rng(seed))
+    assert set(np.unique(changed.parts)) <= {0, Part.SHAFT, Part.JAWS}
+    assert set(np.unique(changed.trusted)) <= {0, 255}
+    assert set(np.unique(changed.ids)) <= {0, 1, 101}
+    for classes in (changed.parts, changed.ids):
+        assert classes[changed.masks == 255].all() and not classes[changed.masks == 0].any()
+
+
+@pytest.mark.parametrize("cover", [add_field_stop, add_console_text])
+def test_what_covers_the_picture_is_background(cover):
+    clip = green_tool_on_red(1)
+    clip.frames[:], clip.masks[:] = (0, 255, 0), 255
+    covered = cover(clip, np.random.default_rng(3))
+    hidden = covered.masks == 0
+    assert 0.02 < hidden.mean() < 0.5
+    assert (covered.frames[hidden] != (0, 255, 0)).any(axis=-1).all()
+    assert (covered.frames[..., 1][~hidden] > 127).all()
+
+
+def test_polish_changes_wrists_and_jaws_alone():
+    clip = green_tool_on_red(1)
+    frames = photometry.polish(clip.frames, clip.masks, clip.parts, np.random.default_rng(0))
+    changed = (frames != clip.frames).any(axis=-1)
+    assert changed.any() and (clip.parts[changed] == Part.JAWS).all()
 
 
 def test_a_gentle_move_keeps_the_view():

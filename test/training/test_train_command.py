@@ -1,20 +1,32 @@
+import errno
 import json
+import re
+import shutil
 import time
 
+import cv2
 import numpy as np
 import pytest
+import torch
 from scipy.io import savemat
+from support.label_files import Store
+from support.networks import random_stream, tiny_transformer
 from support.training import write_config, write_folder
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from toolseg_ros import Segmenter
-from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labels import Origin
-from toolseg_ros.models import ModelFile
-from toolseg_ros.recordings import ReadOptions
+from toolseg_ros.models import OUTPUTS, STARTER, ModelFile
+from toolseg_ros.models.network import Network
+from toolseg_ros.simulation import write_bag
 from toolseg_ros.stream import JointLayout
-from toolseg_ros.training import loop, pipeline
-from toolseg_ros.training.config_files import PRESETS, load_config
+from toolseg_ros.training import loop
+from toolseg_ros.training import train as pipeline
+from toolseg_ros.training.config import PRESETS, load_config
+from toolseg_ros.training.weights import grow
+
+pytestmark = pytest.mark.slow
 
 NO_CPC = {"image_cpc": False, "kinematic_cpc": False}
 UNET = {"widths": [4, 8], "size": [32, 32]}
@@ -29,6 +41,7 @@ VARIANTS = {
     "bottleneck noise": PAPER | {"bottleneck_noise": 0.3},
     "cross-consistency": PAPER | {"consistency": 1},
     "live": {"consistency": 1, "stages": [{"steps": 2, "batch_size": 2, "self_labels": 0.5}]},
+    "live, with parts": {"bf16": True, "model": {"outputs": list(OUTPUTS), "detail": 4}},
     "live, no temporal layers": {"model": {"spans": [1, 1, 1, 1]}},
 }
 
@@ -102,7 +115,7 @@ def test_the_kinematic_cpc_beats_chance_on_held_out_motion(toolseg, bags, tmp_pa
 
 
 def test_an_encoder_pre_trained_without_labels_is_reused(train, toolseg, bags, tmp_path):
-    unlabelled = [write_folder(tmp_path / name, 70, labelled=()) for name in "ab"]
+    unlabelled = [write_folder(tmp_path / name, 70, (), scene) for scene, name in enumerate("ab")]
     arguments = ["--config", write_config(tmp_path / "config.yaml"), "--out", tmp_path / "z_f"]
     assert "image CPC, step 2: held-out" in toolseg("pretrain", *unlabelled, *arguments).err
     result = train(bags[0], "--val", bags[1], "--encoders", tmp_path / "z_f")
@@ -123,6 +136,94 @@ def test_fine_tuning_warns_when_it_has_made_things_worse(train, bags, tiny_model
     assert "99.5 before" in result.err and "the new model is worse" in result.err
 
 
+RUINOUS = [{"steps": 4, "batch_size": 2, "frames": 1, "learning_rate": 0.5}]
+
+
+def test_fine_tuning_in_place_never_loses_the_better_model(train, bags, tmp_path):
+    model = shutil.copy(STARTER, tmp_path / "model")
+    arguments = [bags[0], "--val", bags[1], "--from", model, "--overwrite"]
+    kept = train(*arguments, stages=RUINOUS)
+    assert "keeps the starting weights" in kept.err
+    assert kept.model.checksum() == ModelFile.read(STARTER).checksum()
+    refused = train(*arguments, stages=RUINOUS, keep_best=False)
+    assert refused.code == 1 and "does not replace" in refused.err
+    assert ModelFile.read(model).checksum() == ModelFile.read(STARTER).checksum()
+
+
+def test_train_and_evaluate_give_one_score(train, toolseg, bags, tmp_path):
+    write_bag(tmp_path / "val", frames=12, seed=4, size=(200, 150))
+    result = train(bags[0], "--val", tmp_path / "val", "--from", "starter", steps=1)
+    toolseg("evaluate", tmp_path / "val", "--json", tmp_path / "json")
+    before = float(re.search(r"([\d.]+) before", result.err)[1])
+    scores = json.loads((tmp_path / "json").read_text())
+    assert before == pytest.approx(scores["median_iou"], abs=0.06)
+
+
+def test_a_copy_of_what_is_or_was_trained_on_cannot_validate(train, tmp_path):
+    first, other = write_folder(tmp_path / "first"), write_folder(tmp_path / "other", scene=2)
+    copy = shutil.copytree(first, tmp_path / "copy")
+    for path in list(copy.glob("images/*")):
+        cv2.imwrite(str(path.with_suffix(".jpg")), cv2.imread(str(path)))
+        path.unlink()
+    for arguments in ([first, "--val", copy], [first, copy]):
+        assert "shows the same pictures as" in train(*arguments).err
+    assert train(first).code == 0
+    again = train(other, "--val", copy, "--from", tmp_path / "model", out="again")
+    assert again.code == 1 and "was trained on" in again.err
+    assert train(copy, "--val", other, "--from", tmp_path / "model", out="again").code == 0
+
+
+@pytest.mark.parametrize("out", ["run/images/2.png", "run/ground_truth/2.png", "config.yaml"])
+def test_the_model_never_replaces_an_input(train, tmp_path, out):
+    result = train(write_folder(tmp_path / "run"), "--overwrite", out=out)
+    assert result.code == 1 and len(result.err.splitlines()) == 1
+    assert b"toolseg-model" not in (tmp_path / out).read_bytes()
+
+
+def test_the_model_never_replaces_its_bag(train, bags, tmp_path):
+    bag = shutil.copytree(bags[0], tmp_path / "bag")
+    [file] = bag.glob("*.mcap")
+    before = file.read_bytes()
+    assert train(bag, "--overwrite", out=file).code == 1
+    assert file.read_bytes() == before
+
+
+def test_a_full_disk_is_one_line(train, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(RecordWriter, "write", full)
+    result = train(write_folder(tmp_path / "run"))
+    assert result.code == 1 and "no room" in result.err.splitlines()[-1]
+    assert "Traceback" not in result.err
+
+
+def test_a_model_grows_parts_and_starts_from_the_same_mask(tiny_model):
+    file = ModelFile.read(tiny_model)
+    larger = file.spec.architecture.model_copy(update={"outputs": OUTPUTS, "detail": 4})
+    inputs = [torch.tensor(x)[None] for x in random_stream(3)]
+    before, after = Network.from_file(file)(*inputs), grow(file, larger)(*inputs)
+    assert after.shape[2] == len(OUTPUTS)
+    torch.testing.assert_close(after[:, :, :1], before, atol=1e-4, rtol=0)
+
+
+def test_accurate_trains_on_encoded_views_and_then_teaches(
+    train, bags, tiny_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("toolseg_ros.models.accurate.load_transformer", tiny_transformer)
+    model = {"network": "accurate", "outputs": list(OUTPUTS), **NO_CPC}
+    stage = {"steps": 2, "batch_size": 2, "frames": 1}
+    teacher = train(bags[0], out="teacher", model=model, stages=[stage | {"views": 4}])
+    assert not any("encoder" in name for name in teacher.model.weights)
+    assert not (tmp_path / "teacher.run/scratch").exists()
+    folder = write_folder(tmp_path / "run")
+    stage |= {"self_labels": 0.9}
+    alone = train(folder, "--from", tiny_model, out="alone", stages=[stage])
+    stage |= {"teacher": str(tmp_path / "teacher")}
+    taught = train(folder, "--from", tiny_model, out="taught", stages=[stage])
+    assert taught.model.checksum() != alone.model.checksum()
+
+
 @pytest.mark.parametrize("frozen", [True, False])
 def test_a_stage_can_keep_the_norms_statistics(train, bags, tiny_model, frozen):
     stage = {"steps": 1, "batch_size": 2, "frames": 1, "frozen_norms": frozen}
@@ -139,7 +240,7 @@ def test_fine_tuning_holds_nothing_out_unasked(train, tiny_model, tmp_path):
 
 def test_model_labelled_frames_are_trained_on_and_never_scored(train, tmp_path):
     made, drawn = write_folder(tmp_path / "made", labelled=()), write_folder(tmp_path / "drawn")
-    LabelStore(made, ReadOptions()).put("1", np.zeros((64, 64), np.uint8), Origin.MODEL, "test")
+    Store(made).put("1", np.zeros((64, 64), np.uint8), Origin.MODEL, "test")
     assert "3 (1 model-labelled)" in train(drawn, made, tmp_path / "made_labels").err
     assert "but model-labelled ones" in train(drawn, "--val", made, out="other").err
 
@@ -182,7 +283,7 @@ def test_a_time_budget_sets_the_schedule(train, bags, tmp_path, monkeypatch):
     steps = iter(range(10**6))
 
     def timed_step(trainer, *arguments, step=loop.Trainer._step):
-        factors.append((next(steps), trainer.state.task, factor(trainer.state.progress)))
+        factors.append((next(steps), trainer.state.phase, factor(trainer.state.progress)))
         step(trainer, *arguments)
 
     monkeypatch.setattr(loop.Trainer, "_step", timed_step)
@@ -227,7 +328,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, bags, tmp_path, m
         (["good", "--device", "tpu"], {}, "unknown device"),
         (["good"], {"stepz": 3}, "stepz"),
         (["good"], {"stages": [{"augment": {"smoak": 1}}]}, "no augmentation is named smoak"),
-        (["good"], {"preset": "papre"}, "choose from finetune, live, paper"),
+        (["good"], {"preset": "papre"}, "choose from accurate, finetune, live, paper"),
         (["good"], {"model": {"size": [100, 64]}}, "multiple of 32"),
         (["good"], {"model": {"encoder": "nonsense"}}, "no encoder named nonsense"),
         (["good"], {"joints": ["PSM1/elbow"]}, "PSM1/elbow"),

@@ -4,19 +4,19 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from support.label_files import Store
 from support.training import write_folder
 
-from toolseg_ros.labelling.store import LabelStore
 from toolseg_ros.labels import Origin
 from toolseg_ros.recordings import ReadOptions, open_recording
-from toolseg_ros.stream import DEFAULT_LAYOUT
-from toolseg_ros.training.batches import ClipBatches
-from toolseg_ros.training.clips import doubt_colourless, recorded_clip
+from toolseg_ros.stream import DEFAULT_LAYOUT, Part
 from toolseg_ros.training.config import Augmentation, Stage, TrainingConfig
-from toolseg_ros.training.frame_cache import CachedRecording
-from toolseg_ros.training.objective import dice_loss, near_outline
-from toolseg_ros.training.pretraining import SequencePairs
-from toolseg_ros.training.self_labels import SelfLabels
+from toolseg_ros.training.cpc import SequencePairs
+from toolseg_ros.training.data.cache import CachedRecording
+from toolseg_ros.training.data.clips import doubt_colourless, recorded_clip
+from toolseg_ros.training.segmentation.batches import ClipBatches
+from toolseg_ros.training.segmentation.loss import dice_loss, near_outline, parts_loss, seams
+from toolseg_ros.training.segmentation.pseudo_labels import PseudoLabels
 
 NO_CHANGE = dict.fromkeys(Augmentation.model_fields, 0)
 
@@ -28,18 +28,22 @@ def cached(path, size=(64, 64)):
 def batch_from(recording, batch_size=8, **chances):
     config = TrainingConfig(model={"size": (64, 64)}, augment=NO_CHANGE | chances)
     batches = ClipBatches([recording], DEFAULT_LAYOUT, config, Stage(batch_size=batch_size), 10)
-    return batches(np.random.default_rng(0))
+    return as_arrays(batches(np.random.default_rng(0)))
+
+
+def as_arrays(batch):
+    return type(batch)(*(tensor.numpy() for tensor in batch))
 
 
 def test_a_clip_ends_at_a_label_and_learns_only_from_labelled_frames(tmp_path):
-    frames, _, masks, trusted = batch_from(cached(write_folder(tmp_path, labelled=[3])))
+    frames, masks, trusted, *_ = batch_from(cached(write_folder(tmp_path, labelled=[3])))
     assert (frames[:, :, 0, 0, 0] == [100] * 7 + [101, 102, 103]).all()
     assert (trusted.any(axis=(2, 3)) == [False] * 9 + [True]).all()
     assert (masks[:, -1] > 0).sum() == 8 * 16 * 32
 
 
 def test_arms_are_dropped_at_random_whole_or_from_the_tool_on(bags):
-    joints = batch_from(cached(bags[0]), batch_size=40, drop_arm=0.3)[1]
+    joints = batch_from(cached(bags[0]), batch_size=40, drop_arm=0.3).joints
     for arm in DEFAULT_LAYOUT.arms:
         absent = np.isnan(joints[..., DEFAULT_LAYOUT.indices(arm)])
         assert (absent.any(axis=-1) == absent[..., 3:].all(axis=-1)).all()
@@ -49,9 +53,9 @@ def test_arms_are_dropped_at_random_whole_or_from_the_tool_on(bags):
 def test_occlusion_changes_only_instruments_and_keeps_the_label(bags):
     recording = cached(bags[0])
     plain, occluded = (batch_from(recording, 1, occlusion=chance) for chance in (0, 1))
-    changed = (plain[0] != occluded[0]).any(axis=-1)
-    assert changed.any() and (plain[2][changed] > 127).all()
-    assert np.array_equal(plain[2], occluded[2])
+    changed = (plain.frames != occluded.frames).any(axis=-1)
+    assert changed.any() and (plain.masks[changed] > 127).all()
+    assert np.array_equal(plain.masks, occluded.masks)
 
 
 def test_a_stage_changes_the_recipes_augmentation(tmp_path):
@@ -63,19 +67,19 @@ def test_a_stage_changes_the_recipes_augmentation(tmp_path):
 
 def test_a_persons_label_is_not_drowned_by_a_machines(tmp_path):
     folder = write_folder(tmp_path / "run", frames=30, labelled=[3])
-    store = LabelStore(folder, ReadOptions())
+    store = Store(folder)
     for number in range(4, 30):
         store.put(str(number), np.zeros((64, 64), np.uint8), Origin.MODEL, method="test")
     opened = open_recording(folder, ReadOptions(model_labels=True))
-    frames = batch_from(CachedRecording(opened, DEFAULT_LAYOUT, (64, 64)), batch_size=100)[0]
+    frames = batch_from(CachedRecording(opened, DEFAULT_LAYOUT, (64, 64)), batch_size=100).frames
     assert 35 < (frames[:, -1, 0, 0, 0] == 103).sum() < 70
 
 
 class RedIsInstrument(torch.nn.Linear):
     """Sure that pure red is an instrument and that black is not, and unsure of grey."""
 
-    def forward(self, frames, joints):
-        return (frames[..., 0] - 128.0) / 16
+    def still(self, frames, mirrored):
+        return (frames[:, None, ..., 0] - 128.0) / 16
 
 
 def test_unlabelled_frames_are_learnt_where_the_network_is_sure(tmp_path):
@@ -83,18 +87,42 @@ def test_unlabelled_frames_are_learnt_where_the_network_is_sure(tmp_path):
     picture = np.full((64, 64, 3), 5, np.uint8)
     picture[8:20, 4:30], picture[40:50, 10:60] = (0, 0, 255), 130
     cv2.imwrite(str(folder / "images" / "1.png"), picture)
-    guesses = SelfLabels(RedIsInstrument(1, 1), [recording := cached(folder)])
+    stage = Stage(frames=1, batch_size=20, self_labels=0.5)
+    guesses = PseudoLabels(RedIsInstrument(1, 1), [recording := cached(folder)], stage)
     guesses.make(seconds=-1)
     assert not guesses
     guesses.make(seconds=60)
     config = TrainingConfig(model={"size": (64, 64)}, augment=NO_CHANGE)
-    stage = Stage(frames=1, batch_size=20, self_labels=0.5)
     batches = ClipBatches([recording], DEFAULT_LAYOUT, config, stage, 1, guesses)
-    frames, _, masks, trusted = batches(np.random.default_rng(0))
+    frames, masks, trusted, *_ = as_arrays(batches(np.random.default_rng(0)))
     guessed = frames[:, 0, 0, 0, 0] == 5
     assert len(guesses) == 1 and 4 < guessed.sum() < 16 and trusted[~guessed].all()
     assert (trusted[guessed] > 0).all(axis=(0, 1)).tolist() == (picture[..., 0] != 130).tolist()
     assert ((masks & trusted)[guessed] > 0).all(axis=(0, 1)).sum() == 12 * 26
+
+
+def test_parts_and_ignored_regions_reach_a_batch_unblended(tmp_path):
+    folder = write_folder(tmp_path, labelled=[2])
+    parts, ignore = np.zeros((2, 64, 64), np.uint8)
+    parts[16:32, 16:33], parts[16:32, 33:48], ignore[41:51] = Part.SHAFT, Part.JAWS, 255
+    for name, image in {"parts": parts, "ignore": ignore}.items():
+        (folder / name).mkdir()
+        cv2.imwrite(str(folder / name / "2.png"), image)
+    batch = batch_from(cached(folder, (96, 96)), 1)
+    assert np.array_equal(batch.parts[0, -1], parts)
+    assert np.array_equal(batch.trusted[0, -1], ~ignore)
+
+
+def test_only_known_parts_are_learnt():
+    parts = torch.tensor([[[0, Part.SHAFT, Part.WRIST, Part.JAWS]]])
+    right = 20.0 * torch.tensor([[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])[None, :, None]
+    assert parts_loss(right, parts) < 1e-6 and parts_loss(right.flip(1), parts) > 10
+    assert parts_loss(right, 0 * parts) == 0
+
+
+def test_a_seam_is_where_two_instruments_meet():
+    ids = torch.tensor([[[[0.0, 1, 1, 1, 1, 2, 2, 2, 0, 0, 3]]]])
+    assert seams(ids, ids > 0).flatten().nonzero().flatten().tolist() == [3, 4, 5, 6]
 
 
 def test_the_boundary_weight_is_the_difference_from_a_box_mean():
@@ -116,7 +144,7 @@ def test_the_cache_notices_a_changed_file(tmp_path, part):
     assert cached(folder).fingerprint == before.fingerprint
     cv2.imwrite(str(folder / part / "2.png"), np.full((64, 64), 255, np.uint8))
     after = cached(folder)
-    assert (after.pictures([2]) if part == "images" else after.label(2)).min() == 255
+    assert (after.pictures([2]) if part == "images" else after.label(2).mask).min() == 255
 
 
 def test_the_cache_crops_black_bars_from_pictures_and_labels(tmp_path):
@@ -141,7 +169,7 @@ def test_memory_is_flat_on_a_recording_ten_times_as_long(tmp_path):
 def test_cpc_sequences_are_consecutive_and_at_least_a_term_apart():
     track = np.arange(75, dtype=np.float32)[:, None]
     [pairs] = SequencePairs([track], term=10, batch_size=30)(np.random.default_rng(0))
-    times = pairs.reshape(30, 2, 60)
+    times = pairs.numpy().reshape(30, 2, 60)
     assert (np.diff(times) == 1).all()
     assert (times[:, 1, 0] - times[:, 0, 0] >= 10).all()
 

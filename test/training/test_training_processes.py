@@ -12,17 +12,19 @@ from support.training import write_config, write_folder
 
 from toolseg_ros.models import ModelFile
 
+pytestmark = pytest.mark.slow
+
 ON_CPU = {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
 RANK_SCRIPT = """
 import os, sys
 from pathlib import Path
 from toolseg_ros.recordings.opening import open_recording
-from toolseg_ros.training.config_files import load_config
-from toolseg_ros.training.job import Job
-from toolseg_ros.training.pipeline import train
+from toolseg_ros.training.config import load_config
+from toolseg_ros.training.train import TrainingRequest
+from toolseg_ros.training.train import train
 
 bag, val, config, out = sys.argv[1:]
-job = Job([open_recording(bag)], Path(out), load_config(config), [open_recording(val)])
+job = TrainingRequest([open_recording(bag)], Path(out), load_config(config), [open_recording(val)])
 train(job).to_file().halved().write(Path(out + os.environ["RANK"]))
 """
 
@@ -60,7 +62,7 @@ def test_a_killed_run_leaves_no_model_and_resumes(toolseg, bags, tmp_path):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_cuda_trains_in_mixed_precision(tmp_path):
-    folders = [write_folder(tmp_path / name, frames=70) for name in "ab"]
+    folders = [write_folder(tmp_path / name, frames=70, scene=n) for n, name in enumerate("ab")]
     config = write_config(tmp_path / "config.yaml", steps=20, simulation=0.3, consistency=1)
     arguments = [
         "train",

@@ -19,7 +19,7 @@ from toolseg_ros.recordings import ReadOptions, Recording, Wanted, open_recordin
 from toolseg_ros.robot import Calibration
 from toolseg_ros.simulation import Scene, misregistered
 from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, JointLayout, encode_png
-from toolseg_ros.training.dataset import overlapping
+from toolseg_ros.training.data.split import overlapping
 
 FIRST_TRAINING, FIRST_SCORED = 1000, 2000
 """Scene seeds, clear of each other and of those that the shipped networks were trained on."""

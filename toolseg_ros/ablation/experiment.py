@@ -15,8 +15,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models import ModelFile
 from toolseg_ros.robot import Calibration
 from toolseg_ros.training.config import TrainingConfig
-from toolseg_ros.training.job import Job
-from toolseg_ros.training.pipeline import pretrain, train
+from toolseg_ros.training.train import TrainingRequest, pretrain, train
 
 log = logging.getLogger(__name__)
 
@@ -66,14 +65,16 @@ def _train(study: Study, run: Run, device: str, out: Path) -> None:
     ]
     # The file's name vouches for the settings, so a checkpoint that does not fit them is only
     # damaged or from another machine, and is overwritten.
-    job = Job(recordings, out, study.config(run), device=device, overwrite=True, held_out_share=0)
+    job = TrainingRequest(
+        recordings, out, study.config(run), device=device, overwrite=True, held_out_share=0
+    )
     train(job, encoders=encoders)
 
 
 def _pretrain(study: Study, config: TrainingConfig, device: str, out: Path) -> None:
     log.info("Pre-training %s.", out.name)
     recordings = [each.open() for each in study.data.training]
-    pretrain(Job(recordings, out, config, device=device, overwrite=True))
+    pretrain(TrainingRequest(recordings, out, config, device=device, overwrite=True))
 
 
 def _once(study: Study, name: str, identity: object, make: Callable[[Path], None]) -> Path:

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.training.config import Stage, TrainingConfig
-from toolseg_ros.training.config_files import load_config, merge, read_settings
+from toolseg_ros.training.config import Stage, TrainingConfig, load_config, merge, read_settings
 from toolseg_ros.validation import Settings, faults_of
 
 _PLANS = Path(__file__).with_name("plans")

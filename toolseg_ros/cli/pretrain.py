@@ -27,7 +27,7 @@ def pretrain(
     started = time.monotonic()
     options.check_positive("--minutes", minutes)
     from toolseg_ros.recordings import ReadOptions, open_recordings
-    from toolseg_ros.training.config_files import load_config
+    from toolseg_ros.training.config import load_config
 
     recipe = load_config(config or "live", seed=seed)
     wanted = {"image_cpc": encoder != "kinematic", "kinematic_cpc": encoder != "image"}
@@ -35,8 +35,17 @@ def pretrain(
     reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)
     training, held_out = open_recordings(recordings, reading), open_recordings(val or (), reading)
 
-    from toolseg_ros.training import pipeline  # after the quick checks, since torch is slow
-    from toolseg_ros.training.job import Job
+    from toolseg_ros.training import train as trainer  # after the quick checks: torch is slow
 
-    job = Job(training, out, recipe, held_out, minutes, device, overwrite, started)
-    pipeline.pretrain(job)
+    request = trainer.TrainingRequest(
+        training,
+        out,
+        recipe,
+        held_out,
+        minutes,
+        device,
+        overwrite,
+        started,
+        config_file=Path(config) if config else None,
+    )
+    trainer.pretrain(request)

@@ -29,6 +29,7 @@ def train(
     device: options.Device = "auto",
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
+    classes: options.Classes = None,
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
     overwrite: options.Overwrite = False,
@@ -37,15 +38,26 @@ def train(
     started = time.monotonic()
     options.check_positive("--minutes", minutes)
     from toolseg_ros.recordings import ReadOptions, open_recordings
-    from toolseg_ros.training.config_files import load_config
+    from toolseg_ros.training.config import load_config
 
     preset = "finetune" if base else "live"
     recipe = load_config(config or preset, preset, seed)
-    reading = ReadOptions(image_topic, labels, video_delay, side_by_side)
+    reading = ReadOptions(
+        image_topic, labels, video_delay, side_by_side, classes=tuple(classes or ())
+    )
     training, held_out = open_recordings(recordings, reading), open_recordings(val or (), reading)
 
-    from toolseg_ros.training import pipeline  # after the quick checks, since torch is slow
-    from toolseg_ros.training.job import Job
+    from toolseg_ros.training import train as trainer  # after the quick checks: torch is slow
 
-    job = Job(training, out, recipe, held_out, minutes, device, overwrite, started)
-    pipeline.train(job, base, encoders or ())
+    request = trainer.TrainingRequest(
+        training,
+        out,
+        recipe,
+        held_out,
+        minutes,
+        device,
+        overwrite,
+        started,
+        config_file=Path(config) if config else None,
+    )
+    trainer.train(request, base, encoders or ())

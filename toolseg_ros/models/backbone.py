@@ -35,6 +35,10 @@ class Backbone(nn.Module, ABC):
         """Download ImageNet weights into the encoder. Return False if it is not of such a kind."""
         return False
 
+    def early_blocks(self) -> list[nn.Module]:
+        """List the encoder's blocks at the finest strides, which take a third of a step's time."""
+        return []
+
     def stem(self) -> list[nn.Module]:
         """List first layers whose ImageNet weights suit any picture, and are costly to train."""
         return []

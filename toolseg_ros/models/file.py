@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.spec import ModelSpec
 from toolseg_ros.outputs import staged
-from toolseg_ros.validation import describe
+from toolseg_ros.validation import MIB, describe, parse_json
 
 FORMAT_VERSION = "2"
 """Version 2 added settings to the spec. Their defaults describe every file of version 1."""
@@ -44,7 +44,8 @@ class ModelFile:
                 metadata = file.metadata() or {}
                 _check_format(path, metadata, kind)
                 weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            stored = cls(ModelSpec.model_validate_json(metadata.get("spec", "")), weights, kind)
+            spec = parse_json(metadata.get("spec", ""), path, "a model's description", 32 * MIB)
+            stored = cls(ModelSpec.model_validate(spec), weights, kind)
         except SafetensorError as error:
             raise ToolsegError(f"{path} is damaged, or is not a model file: {error}") from error
         except ValidationError as error:

@@ -19,6 +19,11 @@ def standardise(frames: Tensor) -> Tensor:
     return centred * torch.rsqrt(variance + MIN_CONTRAST**2)
 
 
+def cpu_has_bf16() -> bool:
+    """Tell whether bfloat16 is quicker than float32 on this CPU, and not emulated."""
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
 def last_frames(history: Tensor, count: int) -> Tensor:
     """Take the end of a (B, T, ...) history. Its first frame stands in for missing ones."""
     missing = count - history.shape[1]

@@ -119,6 +119,9 @@ class LiveUNet(Backbone):
         self.encoder.load_state_dict(self._timm_encoder(pretrained=True).state_dict())
         return True
 
+    def early_blocks(self) -> list[nn.Module]:
+        return self.stem() + list(getattr(self.encoder, "blocks", ()))[:2]
+
     def stem(self) -> list[nn.Module]:
         return list(self.encoder.children())[:2]  # the first convolution and its norm
 

@@ -136,18 +136,19 @@ class Network(nn.Module):
         return torch.cat([mean, own[:, shared:]], dim=1)[:, None]
 
     @torch.no_grad()
-    def still(self, frames: Tensor) -> Tensor:
+    def still(self, frames: Tensor, mirrored: bool = True) -> Tensor:
         """Turn (N, H, W, 3) pictures of any size, each by itself, into (N, C, h, w) logits.
 
-        They are the mean over four mirror images, which is better than any one of them.
+        They may be the mean over four mirror images, which is better than any one of them.
         """
+        mirrors = _MIRRORS if mirrored else _MIRRORS[:1]
         size = self.spec.architecture.size[::-1]
         images = frames.permute(0, 3, 1, 2).float()
         images = F.interpolate(images, size, mode="bilinear", antialias=True)
-        views = torch.cat([images.flip(axes) for axes in _MIRRORS]).permute(0, 2, 3, 1)
+        views = torch.cat([images.flip(axes) for axes in mirrors]).permute(0, 2, 3, 1)
         absent = views.new_full((len(views), 1, len(self.spec.channels)), torch.nan)
-        logits = self(views[:, None], absent)[:, -1].float().chunk(len(_MIRRORS))
-        return torch.stack([x.flip(axes) for x, axes in zip(logits, _MIRRORS, strict=True)]).mean(0)
+        logits = self(views[:, None], absent)[:, -1].float().chunk(len(mirrors))
+        return torch.stack([x.flip(axes) for x, axes in zip(logits, mirrors, strict=True)]).mean(0)
 
     def encode(self, histories: list[Tensor]) -> tuple[list[Tensor], Tensor]:
         """Return the skip connections, and z_e fused with z_f and z_k."""

@@ -1,12 +1,16 @@
-"""Every setting of the training pipeline."""
+"""Every setting of training, and the presets and YAML files that give them."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models import Architecture, Span
 from toolseg_ros.stream import WINDOW
-from toolseg_ros.validation import Settings
+from toolseg_ros.validation import Settings, faults_of, read_yaml
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).parent.glob("presets/*.yaml"))}
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 
@@ -49,6 +53,14 @@ class Augmentation(Settings):
     """Dark patches in the background."""
     rim: Chance = 0.0
     """A thin dark line along the picture's edges, as a scaler or a crop leaves."""
+    field_stop: Chance = 0.0
+    """A round field of view."""
+    console_text: Chance = 0.0
+    """A strip of text and icons, as the surgeon's console draws."""
+    close_up: Chance = 0.0
+    """The end of an instrument, enlarged."""
+    polish: Chance = 0.0
+    """Wrists and jaws that mirror a colour."""
     occlusion: Chance = 0.0
     transplant: Chance = 0.0
     """Paste in the instruments of another frame."""
@@ -70,10 +82,20 @@ class Stage(Schedule):
     """Of the input size. Early stages learn nearly as much from smaller, cheaper pictures."""
     encoder_rate: Chance = 1.0
     """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
+    frozen_early: bool = False
+    """Leave the encoder's first blocks as they are."""
     frozen_norms: bool = False
     """Keep the batch norms' statistics, which small or uniform batches would spoil."""
     self_labels: float = Field(default=0.0, ge=0, lt=1)
     """The fraction of recorded clips that end at an unlabelled frame, with the network's guess."""
+    teacher: str | None = None
+    """A model whose logits are averaged with the network's for those guesses."""
+    guesses: int = Field(default=2000, ge=1, le=20_000)
+    """The most frames to guess at."""
+    views: int = Field(default=0, ge=0)
+    """`accurate` only: draw and encode this many frames once, and train on those alone."""
+    jaws: float = Field(default=0.0, ge=0)
+    """The extra weight, in the cross-entropy, of pixels on jaws."""
     boundary: float = Field(default=0.0, ge=0)
     """The extra weight, in the cross-entropy, of pixels near an outline."""
     augment: dict[str, Chance] = Field(default_factory=dict)
@@ -90,6 +112,10 @@ class TrainingConfig(Settings):
     """The whole recipe."""
 
     model: Architecture = Architecture()
+    grow: bool = False
+    """With --from, take the architecture from `model` all the same, and keep what weights fit."""
+    bf16: bool = False
+    """Compute in bfloat16 on a CPU that has it."""
     joints: tuple[str, ...] | None = None
     """The joint layout, as `ARM/joint` channels. None takes it from the recordings."""
     imagenet: bool = True
@@ -109,3 +135,37 @@ class TrainingConfig(Settings):
     keep_best: bool = True
     """Keep the weights that validate best, rather than the last."""
     seed: int = Field(default=0, ge=0)
+
+
+def load_config(name: str, default_preset: str = "live", seed: int | None = None) -> TrainingConfig:
+    """Load a preset, or a YAML file that changes the preset named by its `preset` key."""
+    settings = read_settings(name, default_preset) | ({} if seed is None else {"seed": seed})
+    with faults_of(name):
+        return TrainingConfig.model_validate(settings)
+
+
+def read_settings(
+    name: str, default_preset: str, presets: dict[str, Path] = PRESETS
+) -> dict[str, Any]:
+    """Read a preset, or a YAML file laid over the preset that it names."""
+    path = presets.get(name, Path(name))
+    if not path.is_file():
+        raise ToolsegError(f"{name} is neither a file nor a preset ({', '.join(presets)})")
+    settings = read_yaml(path, "training settings") or {}
+    if not isinstance(settings, dict):
+        raise ToolsegError(f"{name} must hold `setting: value` lines")
+    base = settings.pop("preset", None) or (None if name in presets else default_preset)
+    if base is None:
+        return settings
+    if str(base) not in presets:
+        raise ToolsegError(f"{name}: unknown preset {base!r}: choose from {', '.join(presets)}")
+    return merge(read_settings(base, default_preset, presets), settings)
+
+
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Lay `changes` over `base`: mappings are merged, and anything else is replaced."""
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if nested else value
+    return merged

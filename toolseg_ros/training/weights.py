@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.models import ModelFile
+from toolseg_ros.models import Architecture, ModelFile
 from toolseg_ros.models.network import Network
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,16 @@ def load_imagenet(network: Network) -> bool:
             type(error).__name__,
         )
         return False
+
+
+def grow(file: ModelFile, architecture: Architecture) -> Network:
+    """Make a network of another shape, with each of the file's weights as far as it fits."""
+    network = Network(file.spec.model_copy(update={"architecture": architecture}))
+    for name, new in network.state_dict().items():
+        if (old := file.weights.get(name)) is not None:
+            shared = tuple(map(slice, map(min, old.shape, new.shape)))
+            new[shared] = torch.tensor(old)[shared]
+    return network.eval()
 
 
 def encoders_file(network: Network) -> ModelFile:

@@ -1,23 +1,20 @@
-# The recipe of the shipped model, sized for a GPU.
+# The shipped model's recipe. It starts from the starter of release 0.3.0, with --from.
 preset: live
-simulation: 0.33
-unlabelled_tools: [endovis_1, endovis_2, stills]
+model: {outputs: [mask, shaft, wrist, jaws, seam], detail: 12}
+grow: true
+bf16: true
+simulation: 0.27
 keep_best: false
-cpc: {steps: 1500, share: 0.035}
 stages:
-  - {frames: 1, steps: 8600, share: 0.78, batch_size: 32, learning_rate: 4.0e-3, encoder_rate: 0.3, weight_decay: 0.05}
-  - {frames: 10, steps: 870, share: 0.15, batch_size: 12, learning_rate: 4.0e-4, encoder_rate: 0}
-  - frames: 1
-    steps: 4000
-    share: 0.1
-    learning_rate: 8.0e-4
-    encoder_rate: 0.3
-    weight_decay: 0.05
-    self_labels: 0.2
-    boundary: 5
-    augment: {rim: 0.25, occlusion: 0.25}
+  - {frames: 1, steps: 8000, learning_rate: 1.5e-3, encoder_rate: 0.4, frozen_early: true, weight_decay: 0.05, boundary: 4, jaws: 2}
 augment:
   degrade: 0.5
-  occlusion: 0.1
+  hollows: 0.25
+  rim: 0.2
+  field_stop: 0.08
+  console_text: 0.1
+  close_up: 0.08
+  polish: 0.2
+  occlusion: 0.08
   transplant: 0.35
   foreign_joints: 0.5

@@ -17,14 +17,13 @@ from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.models.prior import PriorBranch
 from toolseg_ros.outputs import check_free
 from toolseg_ros.progress import track
+from toolseg_ros.training.checkpoint import Checkpoint, RunFolder
 from toolseg_ros.training.config import Schedule
-from toolseg_ros.training.devices import start_accelerator
-from toolseg_ros.training.loop import Trainer
-from toolseg_ros.training.objective import dice_loss
+from toolseg_ros.training.loop import Trainer, start_accelerator
+from toolseg_ros.training.phase import Phase
 from toolseg_ros.training.prior.clips import Footage
-from toolseg_ros.training.prior.examples import BATCH_SIZE, Examples
-from toolseg_ros.training.run_folder import RunFolder, RunState
-from toolseg_ros.training.task import Task
+from toolseg_ros.training.prior.examples import BATCH_SIZE, Examples, PriorBatch
+from toolseg_ros.training.segmentation.loss import dice_loss
 
 
 class PriorObjective(nn.Module):
@@ -34,7 +33,8 @@ class PriorObjective(nn.Module):
         super().__init__()
         self.branch = branch
 
-    def forward(self, progress: float, logits: Tensor, planes: Tensor, masks: Tensor) -> Tensor:
+    def forward(self, progress: float, batch: PriorBatch) -> Tensor:
+        logits, planes, masks = batch
         mended = F.interpolate(self.branch(logits, planes), masks.shape[2:], mode="bilinear")
         target = masks / 255
         entropy = F.binary_cross_entropy_with_logits(mended, target)
@@ -44,17 +44,17 @@ class PriorObjective(nn.Module):
 def fit(examples: Examples, out: Path, steps: int) -> None:
     """Train a new branch, and write it."""
     torch.manual_seed(0)
-    branch, folder, state = PriorBranch(), RunFolder(out), RunState("prior")
+    branch, folder, state = PriorBranch(), RunFolder(out), Checkpoint("prior")
     branch.to(memory_format=torch.channels_last)
     schedule = Schedule(steps=steps, batch_size=BATCH_SIZE, learning_rate=8e-3)
     trainer = Trainer(start_accelerator("cpu"), branch, folder, state, 0, time.monotonic(), None)
-    trainer.run([Task("prior branch", PriorObjective(branch), examples, schedule)])
+    trainer.run([Phase("prior branch", PriorObjective(branch), examples, schedule)])
     weights = {name: w.contiguous().numpy() for name, w in branch.state_dict().items()}
     spec = ModelSpec(
         provenance={"toolseg": __version__, "frames": len(examples.masks), "steps": steps}
     )
     ModelFile(spec, weights, "prior").write(out)
-    folder.checkpoint.unlink()
+    folder.finish()
 
 
 def main(

@@ -11,7 +11,7 @@ from toolseg_ros.inference import Segmenter
 from toolseg_ros.robot import Calibration
 from toolseg_ros.simulation import Occluder, Scene, misregistered
 from toolseg_ros.stream import PictureFinder
-from toolseg_ros.training.photometry import blood, degrade, recolour, smoke
+from toolseg_ros.training.augment.photometry import blood, degrade, recolour, smoke
 
 SIZE = (288, 224)
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -14,10 +16,17 @@ from toolseg_ros.inference.calibrated_arms import LEAST_SIDE, stack_planes
 from toolseg_ros.instruments import GRID, Tracker, View
 from toolseg_ros.stream import Canvas
 from toolseg_ros.training.prior.clips import SIZE, Footage
-from toolseg_ros.training.task import Batch
 
 BATCH_SIZE = 12
 _PART = np.array([LEAST_SIDE, 96])  # rows and columns of the grid
+
+
+class PriorBatch(NamedTuple):
+    """What the branch is given, and the true masks at twice that size."""
+
+    logits: torch.Tensor
+    planes: torch.Tensor
+    masks: torch.Tensor
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,7 @@ class Examples:
         ).clip(0.03, 0.2)
         return np.asarray(shares / shares.sum())
 
-    def __call__(self, rng: Generator) -> Batch:
+    def __call__(self, rng: Generator) -> PriorBatch:
         """Draw a batch, mirrored at random, from models that are more and less sure."""
         parts = [
             self._part(index, rng)
@@ -68,9 +77,10 @@ class Examples:
         axes = tuple(axis for axis in (-2, -1) if rng.random() < 0.5)
         logits, planes, masks = (np.flip(each, axes).copy() for each in zip(*parts, strict=True))
         sureness = rng.uniform(0.65, 1.25, (BATCH_SIZE, 1, 1))
-        return (logits * sureness).astype(np.float32)[:, None], planes, masks[:, None]
+        arrays = (logits * sureness).astype(np.float32)[:, None], planes, masks[:, None]
+        return PriorBatch(*map(torch.from_numpy, arrays))
 
-    def _part(self, index: int, rng: Generator) -> Batch:
+    def _part(self, index: int, rng: Generator) -> tuple[NDArray[np.float16], Mask, Mask]:
         """Cut a part out of a frame, around an arm."""
         pixel = rng.choice(np.argwhere(self.planes[index][2, ::4, ::4])) * 4
         start = np.clip(pixel - _PART // 2, 0, np.array(GRID[::-1]) - _PART)

@@ -6,6 +6,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
+from toolseg_ros.stream import Part
 
 
 def recolour(frames: Rgb, rng: Generator) -> Rgb:
@@ -47,6 +48,17 @@ def hollow(frames: Rgb, masks: Mask, rng: Generator) -> Rgb:
     weights = depth * (1 - masks / np.float32(255))
     pairs = zip(frames, weights, strict=True)
     return np.stack([cv2.blendLinear(cv2.transform(f, filter_), f, w, 1 - w) for f, w in pairs])
+
+
+def polish(frames: Rgb, masks: Mask, parts: Mask, rng: Generator) -> Rgb:
+    """Make wrists and jaws mirror a colour, as polished steel does beside what it holds."""
+    steel = (parts >= rng.choice([Part.WRIST, Part.JAWS])) * (masks / np.float32(255))
+    weights = steel * np.clip((_clouds(frames, rng) - rng.uniform(0.2, 0.5)) * 8, 0, 0.9)
+    nearby = frames[-1, rng.integers(frames.shape[1]), rng.integers(frames.shape[2])] + 1.0
+    colour = nearby if rng.random() < 0.5 else rng.uniform(10, 255, 3)
+    tint = np.outer(colour / colour.max() * rng.uniform(0.6, 1.6), np.full(3, 1 / 3))
+    pairs = zip(frames, weights.astype(np.float32), strict=True)
+    return np.stack([cv2.blendLinear(cv2.transform(f, tint), f, w, 1 - w) for f, w in pairs])
 
 
 def blood(frames: Rgb, rng: Generator) -> Rgb:

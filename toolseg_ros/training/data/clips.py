@@ -11,7 +11,7 @@ from numpy.random import Generator
 from toolseg_ros.arrays import Joints, Mask, Rgb, Size
 from toolseg_ros.simulation import Scene
 from toolseg_ros.stream import DEFAULT_LAYOUT, JointLayout, shrink
-from toolseg_ros.training.frame_cache import CachedRecording
+from toolseg_ros.training.data.cache import CachedRecording, Target
 
 FIRST_SCENE = 2**32
 """Training draws its scenes from this seed upwards, clear of any that people type and score."""
@@ -28,6 +28,10 @@ class Clip:
     """Coverage by an instrument, 0 to 255."""
     trusted: Mask
     """255 where `masks` is to be learnt, and 0 elsewhere, as all over an unlabelled frame."""
+    parts: Mask
+    """A `Part`, or 0 where there is none or it is not known."""
+    ids: Mask
+    """A number for each instrument, or 0 where there is none or it is not known."""
     joints: Joints
 
     def __len__(self) -> int:
@@ -42,8 +46,7 @@ class Clip:
         return np.array_equal(self.frames[0], self.frames[-1])
 
     def take(self, order: Sequence[int]) -> "Clip":
-        rows = list(order)
-        return Clip(self.frames[rows], self.masks[rows], self.trusted[rows], self.joints[rows])
+        return Clip(*(array[list(order)] for array in vars(self).values()))
 
     def cut_from(self, earlier: "Clip", time: int) -> "Clip":
         """Show `earlier` until `time`, and then this clip."""
@@ -51,15 +54,17 @@ class Clip:
         return Clip(*(np.concatenate([before[:time], after[time:]]) for before, after in pairs))
 
 
-def recorded_clip(recording: CachedRecording, window: list[int], size: Size) -> Clip:
-    """Read the frames listed in `window`, with such labels as they have."""
+def recorded_clip(
+    recording: CachedRecording, window: list[int], size: Size, last: Target | None = None
+) -> Clip:
+    """Read the frames listed in `window`, with such labels as they have, or `last` for the last."""
     frames = np.stack([shrink(picture, size) for picture in recording.pictures(window)])
-    masks = np.zeros(frames.shape[:3], np.uint8)
-    trusted = np.zeros_like(masks)
-    for time, frame in enumerate(window):
-        if (label := recording.label(frame)) is not None:
-            masks[time], trusted[time] = shrink(label, size), 255
-    return Clip(frames, masks, trusted, recording.joints[window])
+    masks, trusted, parts, ids = np.zeros((4, *frames.shape[:3]), np.uint8)
+    targets = [*map(recording.label, window[:-1]), last or recording.label(window[-1])]
+    for time, target in enumerate(targets):
+        if target:
+            masks[time], trusted[time], parts[time] = target.resized(size)
+    return Clip(frames, masks, trusted, parts, ids, recording.joints[window])
 
 
 def doubt_colourless(clip: Clip) -> Clip:
@@ -75,10 +80,10 @@ def simulated_clip(
     scene = Scene(FIRST_SCENE + int(rng.integers(2**31)), size, varied=True)
     times = rng.uniform(0, 30) + np.arange(length) * spacing / rng.uniform(25, 60)
     shots = [scene.render(time) for time in times]
-    masks = np.stack([shot.mask for shot in shots])
-    frames = np.stack([shot.rgb for shot in shots])
+    images = [(shot.rgb, shot.mask, shot.parts, shot.arms) for shot in shots]
+    frames, masks, parts, ids = map(np.stack, zip(*images, strict=True))
     joints = _scene_joints(scene, list(times), layout)
-    return Clip(frames, masks, np.full_like(masks, 255), joints)
+    return Clip(frames, masks, np.full_like(masks, 255), parts, ids, joints)
 
 
 @cache

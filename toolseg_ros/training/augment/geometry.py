@@ -1,13 +1,15 @@
 """Augmentations that move things: the camera, or instruments pasted in from elsewhere."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from toolseg_ros.arrays import Floats, Mask, Rgb, Size
-from toolseg_ros.training.clips import Clip
+from toolseg_ros.stream import Part
+from toolseg_ros.training.data.clips import Clip
+
+_PASTED_ID = 100
+"""Added to the ids of pasted instruments, to set them apart from the clip's own."""
 
 
 def move_camera(clip: Clip, rng: Generator, drift: bool = False, gentle: bool = False) -> Clip:
@@ -16,10 +18,20 @@ def move_camera(clip: Clip, rng: Generator, drift: bool = False, gentle: bool = 
     The joints no longer describe what is seen, so they are marked absent.
     """
     path = _random_path(rng, len(clip), clip.size, drift, gentle)
-    frames, masks, trusted = (
-        _warp(images, path) for images in (clip.frames, clip.masks, clip.trusted)
+    return _moved(clip, path)
+
+
+def close_up(clip: Clip, rng: Generator) -> Clip:
+    """Enlarge the end of an instrument two or three times, as a camera on a wrist shows it."""
+    ends = np.argwhere(clip.parts[-1] > Part.SHAFT)
+    if not len(ends):
+        return clip
+    zoom, extent = rng.uniform(1.7, 3), np.array(clip.size)
+    offset = extent * rng.uniform(0.25, 0.75, 2) - zoom * rng.choice(ends)[::-1]
+    offset = offset.clip((1 - 0.97 * zoom) * extent, 0)
+    return _moved(
+        clip, [np.column_stack([zoom * np.eye(2), offset]).astype(np.float32)] * len(clip)
     )
-    return Clip(frames, masks, trusted, np.full_like(clip.joints, np.nan))
 
 
 def transplant(clip: Clip, donor: Clip, rng: Generator, gentle: bool = False) -> Clip:
@@ -27,36 +39,33 @@ def transplant(clip: Clip, donor: Clip, rng: Generator, gentle: bool = False) ->
 
     A patch of the donor's background comes along, so that a pasted edge is no sign of a tool.
     """
-    decoy = _decoy(rng, donor.masks[0]) & donor.trusted[0]
-    layers = np.dstack([donor.frames[0], donor.masks[0], decoy])[None].repeat(len(clip), axis=0)
+    decoy = (_decoy(rng, donor.masks[0]) & donor.trusted[0])[None].repeat(len(clip), axis=0)
     path = _random_path(rng, len(clip), clip.size, drift=True, gentle=gentle)
-    pixels, cutouts = _warp(layers[..., :3], path), _warp(layers[..., 3:], path)
+    moved, patches = _moved(donor.take([0] * len(clip)), path), _warp(decoy, path)
     softness = rng.uniform(0.4, 1.0)
-    gain = (clip.frames[-1].mean() / (pixels[-1].mean() + 1)) ** rng.uniform(0, 1)
-    frames, masks = clip.frames.copy(), clip.masks.copy()
-    for time in range(len(clip)):
-        tool, patch = cv2.split(cutouts[time])
-        patch = cv2.subtract(patch, cv2.dilate(masks[time], np.ones((5, 5), np.uint8)))
+    gain = (clip.frames[-1].mean() / (moved.frames[-1].mean() + 1)) ** rng.uniform(0, 1)
+    frames = clip.frames.copy()
+    for time, tool in enumerate(moved.masks):
+        patch = cv2.subtract(patches[time], cv2.dilate(clip.masks[time], np.ones((5, 5), np.uint8)))
         alpha = cv2.GaussianBlur(cv2.max(tool, patch), (5, 5), softness).astype(np.float32) / 255
-        lit = cv2.convertScaleAbs(pixels[time], alpha=float(gain))
+        lit = cv2.convertScaleAbs(moved.frames[time], alpha=float(gain))
         frames[time] = cv2.blendLinear(lit, frames[time], alpha, 1 - alpha)
-        masks[time] = cv2.max(masks[time], tool)
-    joints = np.full_like(clip.joints, np.nan)
-    return replace(clip, frames=frames, masks=masks, joints=joints)
+    on_top = moved.masks > 127
+    return Clip(
+        frames,
+        np.maximum(clip.masks, moved.masks),
+        np.where(on_top, moved.trusted, clip.trusted),
+        np.where(on_top, moved.parts, clip.parts),
+        np.where(on_top, moved.ids + _PASTED_ID, clip.ids),
+        moved.joints,
+    )
 
 
-def add_rim(clip: Clip, rng: Generator) -> Clip:
-    """Black out up to 2% of the picture along some of its edges. That is never an instrument."""
-    width, height = clip.size
-    thickness = rng.uniform(0.3, 0.02 * width) * rng.uniform(0.5, 1, 4) * (rng.random(4) < 0.75)
-    left, right, top, bottom = thickness
-    x, y = np.arange(1, width + 1), np.arange(1, height + 1)
-    across = np.clip(np.minimum(x - left, x[::-1] - right), 0, 1)
-    down = np.clip(np.minimum(y - top, y[::-1] - bottom), 0, 1)
-    kept = np.outer(down, across).astype(np.float32)
-    black = np.full_like(clip.frames[0], rng.integers(25))
-    frames = np.array([cv2.blendLinear(f, black, kept, 1 - kept) for f in clip.frames], np.uint8)
-    return replace(clip, frames=frames, masks=(clip.masks * kept).astype(np.uint8))
+def _moved(clip: Clip, path: list[Floats]) -> Clip:
+    shades = (_warp(images, path) for images in (clip.frames, clip.masks))
+    classes = (_warp(x, path, cv2.INTER_NEAREST) for x in (clip.trusted, clip.parts, clip.ids))
+    frames, masks, trusted, parts, ids = *shades, *classes
+    return Clip(frames, masks, trusted, parts, ids, np.full_like(clip.joints, np.nan))
 
 
 def _random_path(
@@ -81,7 +90,7 @@ def _random_path(
     return path
 
 
-def _warp(images: Rgb, path: list[Floats]) -> Rgb:
+def _warp(images: Rgb, path: list[Floats], interpolation: int = cv2.INTER_LINEAR) -> Rgb:
     size = images.shape[2], images.shape[1]
     # Mirrored, a frame's dark rim would become a thin black shaft that is labelled background.
     rim = round(0.015 * size[0])
@@ -91,6 +100,7 @@ def _warp(images: Rgb, path: list[Floats]) -> Rgb:
                 image[rim : -rim or None, rim : -rim or None],
                 matrix,
                 size,
+                flags=interpolation,
                 borderMode=cv2.BORDER_REFLECT,
             )
             if image.any()

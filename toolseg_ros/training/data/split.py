@@ -1,14 +1,16 @@
 """Which recordings train, which are held out, and the joint layout that they call for."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels import Fingerprints
 from toolseg_ros.models import ModelSpec
-from toolseg_ros.recordings import Recording, open_recording
+from toolseg_ros.recordings import Recording, check_own_labels, open_recording
 from toolseg_ros.stream import DEFAULT_LAYOUT, JointLayout
-from toolseg_ros.training.frame_cache import CachedRecording
+from toolseg_ros.training.data.cache import SCORED_FRAMES, CachedRecording
 
 HELD_OUT_SHARE = 0.2
 
@@ -28,7 +30,33 @@ class Split:
             [CachedRecording(each, spec.layout, spec.architecture.size) for each in side]
             for side in (training, held_out)
         )
-        return cls(*sides)
+        data = cls(*sides)
+        data._keep_apart(set(spec.trained_on))
+        return data
+
+    def _keep_apart(self, learnt: set[str]) -> None:
+        """Refuse a held-out copy of what is trained on now, or was when it gave `learnt`.
+
+        A few shared frames, as of a robot at rest before a fixed camera, are only left unscored.
+        """
+        for held_out in self.held_out:
+            looks = held_out.looks()
+            sample = held_out.scored or range(0, len(looks), math.ceil(len(looks) / SCORED_FRAMES))
+            digests = zip(held_out.labelled, held_out.digests, strict=True)
+            shared = {frame for frame, each in digests if not learnt.isdisjoint(each)}
+            if 2 * len(shared.intersection(sample)) > len(sample):
+                raise ToolsegError(
+                    f"the --from model was trained on {held_out.path}, so it cannot be held out"
+                )
+            for other in self.training:
+                seen = Fingerprints(b"".join(other.looks()))
+                shared |= {frame for frame in sample if looks[frame] in seen}
+                if 2 * len(shared.intersection(sample)) > len(sample):
+                    raise ToolsegError(
+                        f"{held_out.path} shows the same pictures as {other.path}, which is "
+                        "trained on, so it cannot be held out: choose another with --val"
+                    )
+            held_out.scored = [frame for frame in held_out.scored if frame not in shared]
 
 
 def split(
@@ -40,6 +68,7 @@ def split(
     """
     if leaks := overlapping(val, recordings):
         raise ToolsegError(f"{leaks[0]} is given both for training and with --val")
+    check_own_labels([*recordings, *val])
     for recording in val:
         if needs_labels and not recording.label_count:
             but = " but model-labelled ones" if recording.labels.left_out else ""

@@ -1,8 +1,10 @@
 """CPC pre-training: do these three terms follow those three?"""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,11 +17,26 @@ from torch import Tensor, nn
 from toolseg_ros.arrays import Joints, Rgb
 from toolseg_ros.models.cpc import TERMS, ImageEncoder, KinematicEncoder, Predictor
 from toolseg_ros.models.layers import standardise
-from toolseg_ros.training.frame_cache import CachedRecording
-from toolseg_ros.training.photometry import recolour
-from toolseg_ros.training.task import Batch
+from toolseg_ros.stream import WINDOW, JointLayout
+from toolseg_ros.training.augment.photometry import recolour
+from toolseg_ros.training.config import Pretraining, TrainingConfig
+from toolseg_ros.training.data.cache import CachedRecording
+from toolseg_ros.training.data.clips import SIMULATED_TRACKS, simulated_track
+from toolseg_ros.training.data.split import Split
+from toolseg_ros.training.phase import Phase
+
+log = logging.getLogger(__name__)
 
 HELD_OUT_BATCHES = 25
+
+MIN_SPREAD = 0.01
+"""Radians or metres. A joint that hardly moved in training must not swamp the rest when it does."""
+
+
+class PairBatch(NamedTuple):
+    """Pictures or joints, as (batch, 2 sequences, 6 terms, frames of a term, ...)."""
+
+    pairs: Tensor
 
 
 @dataclass(frozen=True)
@@ -58,9 +75,8 @@ class SequencePairs:
     batch_size: int
     augment: bool = False
 
-    def __call__(self, rng: Generator) -> Batch:
-        """Return an array of (batch, 2 sequences, 6 terms, frames of a term, ...)."""
-        return (np.stack([self._pair(rng) for _ in range(self.batch_size)]),)
+    def __call__(self, rng: Generator) -> PairBatch:
+        return PairBatch(torch.tensor(np.stack([self._pair(rng) for _ in range(self.batch_size)])))
 
     def _pair(self, rng: Generator) -> NDArray[Any]:
         lengths = np.array([len(track) for track in self.tracks])
@@ -95,8 +111,8 @@ class ContrastiveObjective(nn.Module):
         self.encoder = encoder
         self.predictor = Predictor()
 
-    def forward(self, progress: float, pairs: Tensor) -> Tensor:
-        true, false, unrelated = self.judge(pairs)
+    def forward(self, progress: float, batch: PairBatch) -> Tensor:
+        true, false, unrelated = self.judge(batch.pairs)
         # Ends from other tracks are easy to reject, and teach what likeness is early on.
         losses = F.softplus(-true), F.softplus(false), F.softplus(unrelated)
         return losses[0].mean() / 2 + losses[1].mean() / 4 + losses[2].mean() / 4
@@ -117,6 +133,61 @@ class ContrastiveObjective(nn.Module):
         rng, device = np.random.default_rng(0), next(self.parameters()).device
         right = []
         for _ in range(HELD_OUT_BATCHES):
-            true, false, _ = self.judge(torch.from_numpy(held_out(rng)[0]).to(device))
+            true, false, _ = self.judge(held_out(rng).pairs.to(device))
             right.append(torch.cat([true > 0, false <= 0]).float().mean().item())
         return 100 * float(np.mean(right))
+
+
+def image_phase(encoder: ImageEncoder, data: Split, config: TrainingConfig) -> Phase | None:
+    """Pre-train on every recording's video, labelled or not. None if all are too short."""
+    training, held_out = (
+        [VideoTrack(recording, run) for recording in side for run in recording.runs]
+        for side in (data.training, data.held_out)
+    )
+    return _phase("image CPC", encoder, training, held_out, config.cpc.image_term, config.cpc)
+
+
+def kinematic_phase(
+    encoder: KinematicEncoder, data: Split, config: TrainingConfig, layout: JointLayout
+) -> Phase | None:
+    """Fit the encoder's normalisation, and pre-train it on recorded and simulated joints."""
+    training, held_out = _joint_tracks(data.training), _joint_tracks(data.held_out)
+    if config.simulation:
+        tracks = [simulated_track(number, layout) for number in range(SIMULATED_TRACKS)]
+        training += tracks[20:]
+        held_out = held_out or tracks[:20]
+    joints = np.ma.masked_invalid(np.concatenate([np.full((1, len(layout)), np.nan), *training]))
+    encoder.mean.copy_(torch.tensor(joints.mean(0).filled(0)))
+    encoder.scale.copy_(torch.tensor((1 / joints.std(0).clip(MIN_SPREAD)).filled(0)))
+    # Joints are cheap, and the encoder's batch norm needs to see many.
+    schedule = config.cpc.model_copy(update={"batch_size": 16 * config.cpc.batch_size})
+    return _phase("kinematic CPC", encoder, training, held_out, WINDOW, schedule)
+
+
+def _joint_tracks(recordings: Sequence[CachedRecording]) -> list[Joints]:
+    tracks = [each.joints[run.start : run.stop] for each in recordings for run in each.runs]
+    return [track for track in tracks if np.isfinite(track).any()]
+
+
+def _phase(
+    name: str,
+    encoder: ImageEncoder | KinematicEncoder,
+    training: Sequence[Track],
+    held_out: Sequence[Track],
+    term: int,
+    schedule: Pretraining,
+) -> Phase | None:
+    needed = shortest_track(term)
+    training, held_out = ([t for t in side if len(t) >= needed] for side in (training, held_out))
+    pairs = SequencePairs(training, term, schedule.batch_size, augment=True)
+    held_out_pairs = SequencePairs(held_out, term, schedule.batch_size)
+    if not training:
+        log.warning("The %s is not pre-trained: that needs %d frames in a row.", name, needed)
+        return None
+    objective = ContrastiveObjective(encoder)
+    if not held_out:
+        log.info("The %s has no held-out recording of %d frames to report on.", name, needed)
+        return Phase(name, objective, pairs, schedule)
+    validate = partial(objective.accuracy, held_out_pairs)
+    metric = "held-out accuracy {:.1f}% (chance is 50%)"
+    return Phase(name, objective, pairs, schedule, validate=validate, metric=metric)

@@ -1,0 +1,1 @@
+"""Supervised training: its batches, its loss and its phases."""
