@@ -177,3 +177,24 @@ def test_bad_cvat_and_bad_sources_are_refused(take):
     for source, cause in causes.items():
         assert cause in take(source).err
     assert not Path("clip_labels").exists()
+
+
+def test_a_bare_box_of_another_class_is_passed_over(clip, take):
+    organ = {"category_id": 2, "segmentation": [], "bbox": [1, 1, 5, 5]}
+    write_coco("a.json", {"frame0.png": [SQUARE, organ], "frame1.png": [organ]}, ("tool", "organ"))
+    assert "--class organ --class tool" in take("a.json").err
+    assert "1 frame (frame1): not drawn on" in take("a.json", "--class", "tool").out
+    assert_labels(clip, {"frame0": box()})
+
+
+def test_a_zipped_store_keeps_its_origins_too(clip, take):
+    store = Store(clip)
+    store.put("frame0", box(1), Origin.PERSON)
+    store.put("frame0", box(2), Origin.PERSON)
+    store.put("frame1", box(), Origin.PERSON)
+    store.set_rejected("frame1", True)
+    store.put_draft("frame2", box())
+    shutil.make_archive("theirs", "zip", ".", "clip_labels")
+    shutil.rmtree("clip_labels")
+    take("theirs.zip")
+    assert_labels(clip, {"frame0": box(2)}, model_labels=True)

@@ -85,3 +85,12 @@ def test_a_frames_name_stays_text_in_the_page_and_its_command(clip, toolseg):
     assert "<i>" not in page
     command = unescape(" ".join(re.findall(r'(?:data-start|value)="([^"]*)"', page)))
     assert "Rejected 1 frame" in toolseg(*shlex.split(command)[1:]).out
+
+
+@pytest.mark.parametrize(
+    "out", ["clip/images/frame0.png", "clip/ground_truth/frame0.png", "clip_labels/frame1.png"]
+)
+def test_a_sheet_replaces_no_picture_and_no_label(review, out):
+    before = snapshot()
+    assert review("--out", out, "--overwrite").code == 1
+    assert snapshot() == before

@@ -95,3 +95,22 @@ def test_an_export_that_cannot_be_made_leaves_nothing(clip, label):
     assert "not empty" in label("export", "--out", "taken", "--model-labels").err
     assert "for the labels themselves" in label("export", "--out", "clip_labels/out").err
     assert snapshot() == before
+
+
+@pytest.mark.parametrize("kind", ["png", "cvat", "coco"])
+def test_parts_ids_and_ignore_regions_come_back(clip, label, kind):
+    columns = np.arange(64, dtype=np.uint8)
+    layers = {
+        "parts": box() & (columns // 8 % 4 * 85),
+        "ignore": box(0, 44, 64, 48),
+        "instruments": box() & (columns // 30 + 1),
+    }
+    Store(clip).put("frame0", box(), Origin.PERSON, **layers)
+    label("export", "--out", "out.zip", "--format", kind)
+    assert "already there" in label("import", "out.zip").out
+    label("import", "out.zip", "--labels", "copy")
+    assert_labels(clip, {"frame0": box()}, labels="copy")
+    stored = Store(clip, labels="copy").label("frame0").layers
+    assert layers.keys() - stored.keys() == ({"instruments"} if kind == "cvat" else set())
+    for name, path in stored.items():
+        np.testing.assert_array_equal(load(path), layers[name])

@@ -1,12 +1,12 @@
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 from support import bags
 from support.bags import read_frames, save_image
 from support.label_files import Store, box, load
 from support.labelled_folders import stepped_masks
+from support.videos import encode
 
 from toolseg_ros import Segmenter
 from toolseg_ros.labelling import select
@@ -69,13 +69,8 @@ def test_the_work_does_not_grow_with_the_recording(tmp_path, tiny_model, monkeyp
 
 
 def write_video(path, codec, options):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, 25, options, width=64, height=48, pix_fmt="yuv420p")
-        for number in range(40):
-            picture = np.roll(bags.picture(0, (16, 12)).repeat(4, 0).repeat(4, 1), number, 1)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
-        container.mux(stream.encode())
-    return path
+    scene = bags.picture(0, (16, 12)).repeat(4, 0).repeat(4, 1)
+    return encode(path, [np.roll(scene, number, 1) for number in range(40)], codec, **options)
 
 
 def test_drafts_beside_a_video_do_not_hide_its_labels(tmp_path, toolseg, tiny_model):

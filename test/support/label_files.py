@@ -3,9 +3,12 @@
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
+import pytest
 from PIL import Image
-from support.bags import read_frames, save_image
+from support.bags import picture, read_frames, save_image
+from support.labelled_folders import write_folder
 
 from toolseg_ros.labelling.recording import LabelledRecording
 from toolseg_ros.labels import Annotation, Label, decode_mask, fingerprint, frame_key
@@ -88,3 +91,19 @@ def write_coco(path, shapes, classes=("tool",)):
     categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
     document = {"images": images, "annotations": annotations, "categories": categories}
     Path(path).write_text(json.dumps(document), "utf-8-sig")
+
+
+@pytest.fixture
+def clip(tmp_path, monkeypatch):
+    """`clip` in the working folder: frame0 to frame5, with no labels."""
+    monkeypatch.chdir(tmp_path)
+    write_folder(Path("clip"), 6, labels={})
+    return Path("clip")
+
+
+def clip_pictures(top):
+    """Four pictures of one smooth scene, with a thin bar that grows at the row `top`."""
+    pictures = [cv2.resize(picture(0, (4, 3)) // 2 + 100, (128, 96)) for _ in range(4)]
+    for number, each in enumerate(pictures):
+        each[top : top + 6, : 50 + 5 * number] = 30
+    return pictures

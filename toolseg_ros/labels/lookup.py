@@ -30,7 +30,7 @@ class TopicLabels:
     count: int
     frames: Callable[[], Iterable[str]]
     """Reads the whole topic."""
-    messages: Callable[[], Iterable[Message]] = tuple
+    messages: Callable[[], Iterable[Message]]
 
     @property
     def label(self) -> Label:

@@ -73,7 +73,8 @@ class Manifest:
         self.view: str | None = None
         self.history: defaultdict[str, list[Entry]] = defaultdict(list)
         """By `frame_key`, the oldest first."""
-        self.bytes_read = 0
+        self.changes = 0
+        self._bytes_read = 0
         self.refresh()
 
     def refresh(self) -> None:
@@ -81,7 +82,7 @@ class Manifest:
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
-            file.seek(self.bytes_read)
+            file.seek(self._bytes_read)
             for line in iter(partial(file.readline, _LONGEST_LINE + 1), b""):
                 check_size(len(line), f"a line of {self.path}", "a label's record", _LONGEST_LINE)
                 if self.view is None:
@@ -89,9 +90,10 @@ class Manifest:
                 elif line.rstrip().endswith(b"}"):
                     entry = self._parse(Entry, line)
                     self.history[entry.frame].append(entry)
+                    self.changes += 1
                 else:  # It is being written, or was cut short before its mask was.
                     continue
-                self.bytes_read = file.tell()
+                self._bytes_read = file.tell()
 
     def begin(self, view: str) -> None:
         """Make the manifest, if there is none."""

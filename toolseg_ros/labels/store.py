@@ -96,7 +96,7 @@ class LabelStore:
         own = self._own.get(key)
         if own and self.manifest.rejects_own(key):
             own = replace(own, rejected=True)
-        stored = self.manifest.label(key, path) if path.exists() else None
+        stored = self.manifest.label(key, path) if path.exists() and is_store(self.folder) else None
         if stored is None or (own and stored.origin.machine_made and not own.origin.machine_made):
             return own
         return stored
@@ -224,12 +224,12 @@ class LabelStore:
 
     def _record(self, name: str, label: Label, data: bytes, mask: Mask | None) -> None:
         self.manifest.record(name, label, data, mask)
-        self._listed_at = self.manifest.bytes_read
+        self._listed_at = self.manifest.changes
 
     def _path(self, name: str) -> Path:
         """Name the frame's file, under the spelling that any process has given it."""
         self.manifest.refresh()
-        if self._listed_at != self.manifest.bytes_read:
+        if self._listed_at != self.manifest.changes:
             self._list()
         return self._paths.get(frame_key(name), self.folder / f"{name}.png")
 
@@ -238,7 +238,8 @@ class LabelStore:
 
     def _list(self) -> None:
         self.manifest.refresh()
-        self._paths, self._listed_at = images_by_frame(self.folder), self.manifest.bytes_read
+        self._paths = images_by_frame(self.folder) if is_store(self.folder) else {}
+        self._listed_at = self.manifest.changes
 
 
 def _write_file(path: Path, data: bytes) -> None:

@@ -17,7 +17,7 @@ from toolseg_ros.labelling.exchange.archives import Files, open_files
 from toolseg_ros.labelling.exchange.coco import read_coco
 from toolseg_ros.labelling.exchange.cvat import LABEL_MAP, read_cvat
 from toolseg_ros.labelling.exchange.frames import Delivery, Drawing, Incoming
-from toolseg_ros.labelling.exchange.png import read_png
+from toolseg_ros.labelling.exchange.png import PICTURE_FOLDERS, read_png
 from toolseg_ros.labelling.recording import LabelledRecording
 from toolseg_ros.labels import (
     EXPORT_MANIFEST,
@@ -34,7 +34,6 @@ from toolseg_ros.labels import (
     fingerprint,
     frame_key,
     frame_of,
-    has_suffix,
     one_eye,
     read_image,
     same_picture,
@@ -92,11 +91,11 @@ def import_labels(
     with open_files(source) as files:
         delivery = _read_delivery(files, source, rules.classes)
         labelled.check_pictures()
-        seen = store.manifest.bytes_read
+        seen = store.manifest.changes
         plan = _Plan(labelled, files, delivery, rules)
         if plan.writes:
             with store.locked():
-                if store.manifest.bytes_read != seen:  # Another command has written meanwhile.
+                if store.manifest.changes != seen:  # Another command has written meanwhile.
                     plan = _Plan(labelled, files, delivery, rules)
                 for item, target, label in track(plan.writes, "Importing"):
                     store.put(target.name, plan.fitted(item.read(), target), label)
@@ -227,18 +226,15 @@ class _SourcePictures:
         self, labelled: LabelledRecording, files: Files, targets: dict[str, _Target]
     ) -> None:
         self._labelled = labelled
-        paths, root = files.paths, files.root.absolute()
+        manifests, root = files.ending(EXPORT_MANIFEST), files.root.absolute()
+        images = files.ending(*IMAGE_SUFFIXES)
+        pictures = [path for path in images if PICTURE_FOLDERS & {*files.name(path).parts}]
         if root.name in (*LABEL_FOLDERS, "annotations"):  # A part of an export was named.
-            beside = files_in(root.parent / "images", IMAGE_SUFFIXES)
-            paths = [*paths, root.parent / EXPORT_MANIFEST, *beside]
-        manifests = (path for path in paths if path.name == EXPORT_MANIFEST)
+            manifests.append(root.parent / EXPORT_MANIFEST)
+            pictures += files_in(root.parent / "images", IMAGE_SUFFIXES)
         self._manifests = [Manifest(path.parent, path.name) for path in manifests]
         keys = {frame_key(target.name) for target in targets.values()}
-        self._files = {
-            frame_of(path.name, keys.__contains__): path
-            for path in paths
-            if {"images", "JPEGImages"} & {*path.parts[-3:]} and has_suffix(path, IMAGE_SUFFIXES)
-        }
+        self._files = {frame_of(path.name, keys.__contains__): path for path in pictures}
         folders = labelled.recording.store_place.neighbours()
         self._other_stores = cache(lambda: [LabelStore(Manifest(each), "", {}) for each in folders])
 

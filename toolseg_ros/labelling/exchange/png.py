@@ -29,8 +29,10 @@ from toolseg_ros.labels import (
     read_label,
 )
 
+PICTURE_FOLDERS = {"images", "JPEGImages"}
+
 _MASK_FOLDERS = {*LABEL_FOLDERS, "SegmentationClass"}
-_OTHER_FOLDERS = {*LAYERS, "images", "JPEGImages"}
+_OTHER_FOLDERS = {*LAYERS, *PICTURE_FOLDERS}
 
 
 def write_png(folder: Path, frames: Iterable[Outgoing]) -> None:
