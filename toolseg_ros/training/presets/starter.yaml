@@ -6,7 +6,7 @@ bf16: true
 simulation: 0.27
 keep_best: false
 stages:
-  - {frames: 1, steps: 8000, learning_rate: 1.5e-3, encoder_rate: 0.4, frozen_early: true, weight_decay: 0.05, boundary: 4, jaws: 2}
+  - {frames: 1, steps: 6000, learning_rate: 1.5e-3, encoder_rate: 0.4, frozen_early: true, weight_decay: 0.05, boundary: 4, jaws: 2}
 augment:
   degrade: 0.5
   hollows: 0.25

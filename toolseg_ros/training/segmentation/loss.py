@@ -60,10 +60,11 @@ class SegmentationObjective(nn.Module):
 
     def train(self, mode: bool = True) -> "SegmentationObjective":
         super().train(mode)
-        # Batches of stills and absent arms would spoil the statistics of the CPC encoders.
-        for encoder in (self.network.image_cpc, self.network.kinematic_cpc):
-            if encoder:
-                encoder.eval()
+        # Batches of stills and absent arms would spoil the statistics of the CPC encoders,
+        # and a partner is not trained.
+        for part in (self.network.image_cpc, self.network.kinematic_cpc, self.network.partner):
+            if part:
+                part.eval()
         backbone = self.network.backbone
         if self.stage.encoder_rate == 0:
             backbone.encoder.eval()
