@@ -6,6 +6,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Annotated
 
+import cv2
 import numpy as np
 import typer
 
@@ -16,6 +17,7 @@ from toolseg_ros.evaluation import (
     Summary,
     evaluate_recording,
     score_frame,
+    score_prediction,
     summarise,
 )
 from toolseg_ros.inference import Segmenter, open_backend
@@ -53,6 +55,11 @@ def real_rows(file: ModelFile, recording: Recording) -> dict[str, Summary]:
         masks = ((segment(frame), frame.label) for frame in recording.frames(segmenter.layout))
         return summarise(score_frame(mask, label) for mask, label in masks if label is not None)
 
+    def covered(cover: Callable[[Frame], Frame]) -> Summary:
+        frames = map(cover, recording.frames(segmenter.layout))
+        return summarise(score_prediction(segmenter.predict_frame(f), f) for f in frames)
+
+    rows |= {"round field of view": covered(in_a_circle), "text strip": covered(with_a_strip)}
     architecture = file.spec.architecture
     if architecture.network != "ternaus":  # which sees one frame alone
         rows |= {"first frame, no history": score(cold), "just after a cut": score(cut)}
@@ -61,6 +68,32 @@ def real_rows(file: ModelFile, recording: Recording) -> dict[str, Summary]:
     if architecture.image_cpc and architecture.fusion == "convolution":
         rows["z_f left out"] = score(_load(_without_z_f(file)).segment)
     return rows
+
+
+def in_a_circle(frame: Frame) -> Frame:
+    """Black out all but a disc a fifth wider than the picture is high."""
+    assert frame.label is not None
+    height, width = frame.label.shape
+    y, x = np.ogrid[:height, :width]
+    seen = np.hypot(x - width / 2, y - height / 2) < 0.6 * height
+    return replace(frame, rgb=frame.rgb * seen[..., None], label=frame.label * seen, parts=None)
+
+
+def with_a_strip(frame: Frame) -> Frame:
+    """Put a console's dark strip, with text, over the lowest twelfth of the picture."""
+    assert frame.label is not None
+    rgb, label, rows = frame.rgb.copy(), frame.label.copy(), len(frame.label) // 12
+    rgb[-rows:], label[-rows:] = (28, 30, 36), 0
+    text = "1 PROGRASP FORCEPS    2 LARGE NEEDLE DRIVER    30 UP"
+    place, font = (rows // 2, len(rgb) - rows // 3), cv2.FONT_HERSHEY_DUPLEX
+    cv2.putText(rgb, text, place, font, rows / 64, (230, 230, 230), 1, cv2.LINE_AA)
+    return replace(frame, rgb=rgb, label=label, parts=None)
+
+
+def marked_in_strips(segmenter: Segmenter, recording: Recording) -> float:
+    """Return the percentage of the text strip that is marked."""
+    masks = map(segmenter.segment, map(with_a_strip, recording.frames(segmenter.layout)))
+    return 100 * float(np.mean([np.mean(mask[-(len(mask) // 12) :] > 0) for mask in masks]))
 
 
 def simulated_rows(file: ModelFile) -> dict[str, Summary]:
@@ -90,15 +123,17 @@ def marked_in_empty_scenes(segmenter: Segmenter) -> float:
 
 
 def main(recordings: list[Path], model: Annotated[Path | None, typer.Option()] = None) -> None:
-    """Print median IoU on the recordings under each condition, and then on simulation."""
+    """Print mean IoU on the recordings under each condition, and then on simulation."""
     file = ModelFile.read(model)
     columns = {path.name: real_rows(file, open_recording(path)) for path in recordings}
-    print("| Median IoU |", " | ".join(columns), "|\n|---" + "|---" * len(columns) + "|")
+    print("| Mean IoU |", " | ".join(columns), "|\n|---" + "|---" * len(columns) + "|")
     for row in next(iter(columns.values())):
-        print(f"| {row} |", " | ".join(f"{c[row].median_iou:.1f}" for c in columns.values()), "|")
-    print("\n| Simulation | Median IoU | Flicker |\n|---|---|---|")
+        print(f"| {row} |", " | ".join(f"{c[row].mean_iou:.1f}" for c in columns.values()), "|")
+    strips = (marked_in_strips(_load(file), open_recording(path)) for path in recordings)
+    print("| % of the strip marked |", " | ".join(f"{share:.1f}" for share in strips), "|")
+    print("\n| Simulation | Mean IoU | Flicker |\n|---|---|---|")
     for name, summary in simulated_rows(file).items():
-        print(f"| {name} | {summary.median_iou:.1f} | {summary.median_flicker:.2f} |")
+        print(f"| {name} | {summary.mean_iou:.1f} | {summary.median_flicker:.2f} |")
     print(f"\nMarked in simulated empty scenes: {marked_in_empty_scenes(_load(file)):.2f}%")
 
 

@@ -16,7 +16,7 @@ Val = Annotated[
 Config = Annotated[
     str | None,
     Option(
-        help="A YAML file, or a preset: live, paper, paper-small, ternaus, finetune or starter.",
+        help="A YAML file, or a preset: live, finetune, paper, paper-small or ternaus.",
         show_default="live; finetune with --from",
     ),
 ]
