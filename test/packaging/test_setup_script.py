@@ -19,6 +19,7 @@ def test_setup_works_until_it_has_finished_and_again_when_requirements_change(tm
         return run(tmp_path / "scripts" / "setup", status=status, env=shell)
 
     (tmp_path / ".venv" / "bin").mkdir(parents=True)  # As an interrupted first run leaves it.
+    (tmp_path / "requirements" / "typing.lock").write_text("")
     development.write_text("pip")
     rclpy_wheels.write_text("./no-such-wheel")
     first = setup()
