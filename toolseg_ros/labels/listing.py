@@ -32,7 +32,7 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 def _in_order(paths: Iterable[Path]) -> list[Path]:
     """Sort by the numbers in the names, with `101.05` before `101.1`."""
-    visible = sorted(path for path in paths if not path.name.startswith("."))
+    visible = sorted((path for path in paths if not path.name.startswith(".")), key=str)
     decimals = [match[2] for path in visible for match in _DECIMALS.finditer(path.stem)]
     # What ends in 0 and never begins with it is a count: `1.10` after `1.9`, or nanoseconds.
     several = [digits for digits in decimals if len(digits) > 1]

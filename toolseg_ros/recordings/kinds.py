@@ -13,12 +13,12 @@ VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".avi", ".m4v", ".webm", ".mpg", ".mpe
 _NO_VIDEO = (*IMAGE_SUFFIXES, *BAG_SUFFIXES, ".csv", ".json", ".mat", ".md", ".txt", ".yaml")
 
 
-def is_video(path: Path) -> bool:
+def is_video(path: Path, by_name: bool = False) -> bool:
     """Tell whether `path` is a video file."""
     if has_suffix(path, _NO_VIDEO) or not path.is_file():
         return False
-    if has_suffix(path, VIDEO_SUFFIXES):
-        return True
+    if (is_named := has_suffix(path, VIDEO_SUFFIXES)) or by_name:
+        return is_named
     from toolseg_ros.recordings.video.container import holds_video
 
     return holds_video(path)
@@ -29,10 +29,10 @@ def holds_bag(path: Path) -> bool:
     return bool(files_in(path, BAG_SUFFIXES)) if path.is_dir() else has_suffix(path, BAG_SUFFIXES)
 
 
-def is_recording(path: Path) -> bool:
+def is_recording(path: Path, by_name: bool = False) -> bool:
     """Tell whether `path` is a bag, a video, or a folder with one of those or with `images/`."""
     if not path.is_dir():
-        return holds_bag(path) or is_video(path)
+        return holds_bag(path) or is_video(path, by_name)
     # Names alone, since a folder nearby may hold any number of unrelated files.
     return (path / "images").is_dir() or bool(files_in(path, BAG_SUFFIXES + VIDEO_SUFFIXES))
 

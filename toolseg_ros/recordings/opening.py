@@ -24,6 +24,7 @@ from toolseg_ros.stream import JointLayout
 from toolseg_ros.wording import some
 
 _EXPECTED = "expected a ROS bag, a video, a dvrk_data session or a folder of images"
+_FEW_IMAGES = 10  # Among more, it is not worth asking FFmpeg about each one's annotation file.
 _DEFAULTS = ReadOptions()
 
 
@@ -103,9 +104,10 @@ def _open_folder(path: Path, options: ReadOptions) -> Recording:
         return _open_session(path, options)
     if is_one_bag(path):
         return _open_bag(path, options)
-    inner = [entry for entry in entries(path) if is_recording(entry)]
+    images = len(files_in(path, IMAGE_SUFFIXES))
+    inner = [entry for entry in entries(path) if is_recording(entry, by_name=images > _FEW_IMAGES)]
     # A plot or a screenshot among recordings does not make their folder a recording.
-    if len(files_in(path, IMAGE_SUFFIXES)) > len(inner):
+    if images > len(inner):
         return FolderRecording(path, options)
     if len(inner) == 1:
         return open_recording(inner[0], options)

@@ -173,7 +173,8 @@ class Recording(ABC):
         return None
 
     def _read(self, layout: JointLayout, reading: Reading) -> Iterator[Frame]:
-        stream, table = FrameStream(layout, self.options.video_delay or 0.0), self.joint_table
+        table = self.joint_table if self.layout == self.joint_table.layout else None
+        stream = FrameStream(JointLayout(()) if table else layout, self.options.video_delay or 0.0)
         watch, any_frame = SideBySideWatch(), False
         for item in self._arrivals(reading):
             if isinstance(item, JointMessage):
@@ -184,7 +185,7 @@ class Recording(ABC):
                 stream.windows.cut()
                 any_frame = True
                 continue
-            if table.rows:
+            if table:
                 pending = pending._replace(joints=table.joints(item.name, layout))
             if frame := reading.attempt(
                 "image", item.file or item.name, partial(stream.frame, pending)

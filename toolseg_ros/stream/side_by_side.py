@@ -20,6 +20,7 @@ _RISE = 7  # An endoscope's eyes are not quite level.
 _LEAST_CONTRAST = 0.5  # Grey levels.
 _ALIKE, _LEAD = 0.75, 0.15  # Correlation with the twin, and its lead over any other place.
 _ENOUGH_TWINS = 7  # Of 40 patches. One eye's picture has up to 4 by chance.
+_PLACES = [(4 + 10 * (n % 8), 1 + _PATCH * (n % 5)) for n in range(40)]  # In scattered order.
 _TWO_PICTURES_WIDE = 2.2  # Times the height. The narrowest pair, of 5:4 eyes, has 2.5.
 
 
@@ -32,13 +33,12 @@ def is_side_by_side(rgb: Rgb) -> bool:
         return True
     grey = cv2.cvtColor(shrink(rgb, (2 * _WIDTH, _HEIGHT)), cv2.COLOR_RGB2GRAY).astype(np.float32)
     detail = np.asarray(cv2.GaussianBlur(grey, (0, 0), 0.7) - cv2.GaussianBlur(grey, (0, 0), 2.5))
-    twins = [
-        _has_twin(detail, x, y)
-        for y in range(1, _HEIGHT - _PATCH, _PATCH)
-        for x in range(4, _WIDTH - _PATCH, _PATCH * 3 // 4)
-        if _is_distinct(detail[y : y + _PATCH, x : x + _PATCH])
-    ]
-    return sum(twins) >= _ENOUGH_TWINS
+    twins = 0
+    for tried, (x, y) in enumerate(_PLACES):
+        if not twins and tried == len(_PLACES) // 2:  # Where nearly all pictures of one eye end.
+            return False
+        twins += _is_distinct(detail[y : y + _PATCH, x : x + _PATCH]) and _has_twin(detail, x, y)
+    return twins >= _ENOUGH_TWINS
 
 
 class SideBySideWatch:

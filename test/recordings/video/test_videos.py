@@ -135,6 +135,14 @@ def test_a_join_starts_a_window_whatever_the_parts(tmp_path, name, size):
     assert frames[-1].rgb.shape[1::-1] == size
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_an_unreadable_last_part_costs_only_itself(tmp_path, caplog, name):
+    path = write(tmp_path / name, range(3))
+    path.write_bytes(path.read_bytes() + path.read_bytes()[:60])
+    assert numbers_in(path) == same(range(3))
+    assert "leaving out the part joined on" in caplog.text
+
+
 def test_times_in_the_order_of_storage_misnumber_nothing(tmp_path):
     raw = encode(tmp_path / "a.h264", [numbered(n) for n in range(20)], **B_FRAMES)
     with av.open(str(raw)) as source, av.open(str(tmp_path / "a.mp4"), "w") as target:

@@ -69,7 +69,13 @@ class VideoFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._clips = list(map(_Clip, find_spans(path)))
+        first, *joined = find_spans(path)
+        self._clips = [_Clip(first)]
+        for span in joined:
+            try:
+                self._clips.append(_Clip(span))
+            except ToolsegError as fault:
+                logger.warning(f"leaving out the part joined on at byte {span.start:,}: {fault}")
         self.rate = self._clips[0].rate
         self.stamps_ns: Integers = np.concatenate([clip.stamps_ns for clip in self._clips])
         """When each frame is shown. The count starts again where files were joined."""
