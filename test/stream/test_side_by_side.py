@@ -77,6 +77,7 @@ def test_no_real_picture_of_one_eye_is_taken_for_two(real_data):
         assert not any(map(is_side_by_side, pictures_of(video))), video
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["p1", "p3"])
 def test_real_stereo_pairs(real_data, place):
     names = (f"unlabelled/cluttered_bench_{place}_{eye}.mp4" for eye in ("left", "right"))

@@ -11,16 +11,14 @@ from toolseg_ros.recordings.reading import Wanted
 from toolseg_ros.recordings.recording import ReadOptions, Recording
 
 if TYPE_CHECKING:
-    from toolseg_ros.recordings.bag.messages import BagMessage, StampNames, deserialise
+    from toolseg_ros.recordings.bag.messages import deserialise
     from toolseg_ros.recordings.bag.reader import BagReader
     from toolseg_ros.recordings.bag.recording import BagRecording
     from toolseg_ros.recordings.folder.recording import FolderRecording
     from toolseg_ros.recordings.inspect.summary import inspect_recording, layout_lines, stream_table
-    from toolseg_ros.recordings.video.recording import VideoRecording
     from toolseg_ros.recordings.video.writer import VideoWriter
 
 __all__ = [
-    "BagMessage",
     "BagReader",
     "BagRecording",
     "DelayEstimate",
@@ -28,10 +26,8 @@ __all__ = [
     "FolderRecording",
     "ReadOptions",
     "Recording",
-    "StampNames",
     "StreamStats",
     "Survey",
-    "VideoRecording",
     "VideoWriter",
     "Wanted",
     "check_own_labels",
@@ -46,12 +42,9 @@ __all__ = [
 ]
 
 _ON_FIRST_USE = {
-    "BagMessage": "bag.messages",
     "BagReader": "bag.reader",
     "BagRecording": "bag.recording",
     "FolderRecording": "folder.recording",
-    "StampNames": "bag.messages",
-    "VideoRecording": "video.recording",
     "VideoWriter": "video.writer",
     "deserialise": "bag.messages",
     "inspect_recording": "inspect.summary",

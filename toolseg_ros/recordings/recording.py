@@ -76,9 +76,8 @@ class Recording(ABC):
     @property
     def half(self) -> Eye | None:
         """The half of each picture that the frames show, or None for all of it."""
-        return dict[str | None, Eye](zip(EYES, self._halves, strict=True)).get(
-            self.options.side_by_side
-        )
+        eye = self.options.side_by_side
+        return self._halves[EYES.index(eye)] if eye in EYES else None
 
     def split(self, frame: Frame) -> tuple[Frame, ...]:
         """Cut one of the frames into one for each of `eyes`."""
@@ -173,6 +172,7 @@ class Recording(ABC):
         return None
 
     def _read(self, layout: JointLayout, reading: Reading) -> Iterator[Frame]:
+        # Where no topic adds to the table, there is nothing to align.
         table = self.joint_table if self.layout == self.joint_table.layout else None
         stream = FrameStream(JointLayout(()) if table else layout, self.options.video_delay or 0.0)
         watch, any_frame = SideBySideWatch(), False
@@ -187,9 +187,8 @@ class Recording(ABC):
                 continue
             if table:
                 pending = pending._replace(joints=table.joints(item.name, layout))
-            if frame := reading.attempt(
-                "image", item.file or item.name, partial(stream.frame, pending)
-            ):
+            decode = partial(stream.frame, pending)
+            if frame := reading.attempt("image", item.file or item.name, decode):
                 any_frame = True
                 self._check_eyes(frame, watch, reading.survey)
                 if reading.survey and self.camera:

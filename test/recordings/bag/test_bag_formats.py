@@ -137,6 +137,7 @@ CUT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "write"), CUT.values(), ids=CUT)
 def test_a_cut_off_tail_costs_only_the_tail(tmp_path, caplog, name, write):
     size = (64, 48)  # Larger than an SQLite page.

@@ -104,6 +104,7 @@ def test_replay_gets_cdr_and_never_a_command(tmp_path, name, writer):
     ]
 
 
+@pytest.mark.slow
 def test_all_that_a_stock_dvrk_publishes(toolseg, tmp_path, caplog):
     joints = np.linspace(0.1, 0.2, 4 * 18, dtype=np.float32).reshape(4, 18)
     sent = [Frame("", bags.picture(i), joints[i], not i, stamp_ns=stamp_of(i)) for i in range(4)]

@@ -45,6 +45,7 @@ def test_a_bag_with_two_cameras_still_shows_its_topics(toolseg, tmp_path):
     assert toolseg("inspect", path, "--image", "/c").code == 1
 
 
+@pytest.mark.slow
 def test_real_recordings_with_no_video(toolseg, real_data):
     bag = toolseg("inspect", real_data / "unlabelled" / "psm2_joints_ros1.bag")
     assert "PSM2: yaw, pitch, insertion, roll, wrist_pitch, wrist_yaw\n" in bag.out
