@@ -231,3 +231,13 @@ def test_a_bag_is_scored_on_the_masks_that_segment_writes(evaluate, toolseg, tin
     assert [frame["iou"] for frame in own] == [100] * 6
     assert [frame["name"] for frame in truth] == sorted(p.stem for p in Path("out/masks").iterdir())
     assert all(frame["iou"] < 100 for frame in truth)
+
+
+def test_class_chooses_the_instrument_among_several(evaluate):
+    classes = np.where(LABEL, 6, 5 * (np.arange(64) < 55)).astype(np.uint8)
+    write_folder(Path("clip"), 2, dict.fromkeys(range(2), classes))
+    write_folder(Path("plain"), 2)
+    assert "--class" in evaluate("clip").err
+    assert evaluate("clip", "--class", "6", "--json", "a.json").code == 0
+    evaluate("plain", "--json", "b.json")
+    assert read_json("a.json")["mean_iou"] == read_json("b.json")["mean_iou"]

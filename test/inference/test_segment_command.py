@@ -8,10 +8,11 @@ import av
 import cv2
 import numpy as np
 import pytest
-from support.labelled_folders import stepped_masks, write_folder
+from support.labelled_folders import LABEL, stepped_masks, write_folder
 from support.painted_arms import calibration, clip, painted, read_paint
 
 from toolseg_ros.inference import read_ahead, write_behind
+from toolseg_ros.labels import SEGMENT, Origin, encode_mask
 from toolseg_ros.recordings import FolderRecording
 from toolseg_ros.stream import DEFAULT_LAYOUT
 
@@ -56,6 +57,8 @@ def test_overwrite_replaces_its_own_files_and_no_others(segment):
     for name in ("notes.txt", "tips.csv", "masks/notes.txt"):
         Path("out", name).write_text("precious")
     cv2.imwrite("out/masks/frame9.png", np.full((48, 64), 255, np.uint8))  # as an editor would
+    Path("out/masks/kept.png").write_bytes(Path("out/masks/frame3.png").read_bytes())
+    Path("out/masks/frame4.png").write_bytes(encode_mask(LABEL, Origin.MODEL, SEGMENT))  # as 0.3.0
     before = everything()
     assert "--overwrite" in segment("short", "--out", "out").err and everything() == before
 

@@ -5,6 +5,8 @@ import logging
 import math
 import os
 import re
+import struct
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -15,6 +17,7 @@ from typing import TextIO
 import numpy as np
 
 from toolseg_ros.arrays import Mask
+from toolseg_ros.digests import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.concurrency import branch, read_ahead, write_behind
 from toolseg_ros.inference.prediction import Prediction
@@ -33,6 +36,7 @@ TIPS_VERSION = 1
 _TIPS_HEADER = "frame,arm,x,y,projection,agreement,offset_mm,format_version\n"
 # Where a spreadsheet would see a formula begin. Some split cells at semicolons or tabs.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@])")
+_SEAL, _PNG_END = b"toSN", 12  # A private chunk, and the bytes of the IEND that follows it.
 
 
 class MaskFiles:
@@ -124,7 +128,8 @@ class _Folder:
 
     def add(self, name: str, image: Mask) -> None:
         _check_replaceable(self._final / f"{name}.png")  # Now, and not when all is done.
-        (self._draft / f"{name}.png").write_bytes(encode_mask(image, Origin.MODEL, SEGMENT))
+        png = encode_mask(image, Origin.MODEL, SEGMENT)
+        (self._draft / f"{name}.png").write_bytes(_sealed(png, name))
 
 
 class _Drafts:
@@ -181,15 +186,24 @@ def _tip_rows(frame: str, arms: Arms) -> Iterator[list[object]]:
         yield [as_text, name, x, y, arm.standing, *fit, TIPS_VERSION]
 
 
+def _sealed(png: bytes, name: str) -> bytes:
+    """Add a digest of a PNG and its name, which an edited file or a renamed copy does not match."""
+    digest = digest_bytes(os.fsencode(name) + png).encode()
+    chunk = struct.pack(">I4s16sI", len(digest), _SEAL, digest, zlib.crc32(_SEAL + digest))
+    return png[:-_PNG_END] + chunk + png[-_PNG_END:]
+
+
 def _is_own(path: Path) -> bool:
-    """Tell whether `toolseg segment` wrote a file. A mask loses its mark when someone edits it."""
-    if not path.is_file() or path.is_symlink():
+    """Tell whether a file is as `toolseg segment` wrote it."""
+    if path.is_symlink() or not path.is_file():
         return False
-    with path.open("rb") as file:
-        start = file.read(256)
-    if path.suffix == ".csv":
-        return path.name == "tips.csv" and start.startswith(_TIPS_HEADER.encode())
-    return (mark := read_mark(start)) is not None and mark.method == SEGMENT
+    if path.suffix != ".png":
+        with path.open("rb") as file:
+            return path.name == "tips.csv" and file.read(len(_TIPS_HEADER)) == _TIPS_HEADER.encode()
+    data = path.read_bytes()
+    if (start := data.rfind(_SEAL, -3 * _PNG_END)) >= 0:
+        return data == _sealed(data[: start - 4] + data[-_PNG_END:], path.stem)
+    return (mark := read_mark(data)) is not None and mark.method == SEGMENT  # from toolseg 0.3.0
 
 
 def _check_replaceable(path: Path) -> None:
