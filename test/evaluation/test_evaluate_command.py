@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from support.label_files import Store
 from support.labelled_folders import LABEL, stepped_masks, write_folder
 
 from toolseg_ros import Segmenter, ToolsegError
@@ -14,6 +15,7 @@ from toolseg_ros.evaluation.conditions import make_condition
 from toolseg_ros.evaluation.evaluate import evaluate_recording
 from toolseg_ros.evaluation.metrics import score_frame, score_prediction
 from toolseg_ros.evaluation.worst_frames import WorstFrames
+from toolseg_ros.labels import Origin
 from toolseg_ros.models import ModelFile
 from toolseg_ros.models.spec import frame_digests
 from toolseg_ros.recordings import open_recording
@@ -241,3 +243,13 @@ def test_class_chooses_the_instrument_among_several(evaluate):
     assert evaluate("clip", "--class", "6", "--json", "a.json").code == 0
     evaluate("plain", "--json", "b.json")
     assert read_json("a.json")["mean_iou"] == read_json("b.json")["mean_iou"]
+
+
+def test_one_recordings_store_does_not_label_another(evaluate):
+    for seed, name in enumerate("pq"):
+        write_folder(Path(name), 2, labels={}, seed=seed)
+    Store(Path("p")).put("frame0", LABEL, Origin.PERSON, "cvat")
+    assert evaluate("p", "--labels", "p_labels").code == 0
+    for recordings in (["p", "q"], ["q"]):
+        result = evaluate(*recordings, "--labels", "p_labels", "--json", "s.json")
+        assert result.code == 1 and result.err.count("\n") == 1 and not Path("s.json").exists()

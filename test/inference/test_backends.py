@@ -138,22 +138,23 @@ def test_weights_that_do_not_fit_their_network_are_refused(tiny_model):
         open_backend(replace(file, weights=dict(list(file.weights.items())[1:])), "cpu")
 
 
-def test_the_accurate_model_runs_in_torch_on_its_threads_with_no_warm_up(monkeypatch):
+def test_the_accurate_model_runs_in_torch_on_its_threads_with_no_warm_up(
+    monkeypatch, torch_threads
+):
     """A tiny network takes DINOv2's place."""
     network, calls = random_network(), []
     network.backbone.encoder.register_forward_hook(
-        lambda _, given, __: calls.append((len(given[0]), torch.get_num_threads()))
+        lambda _, given, __: calls.append((len(given[0]), torch_threads[-1]))
     )
     accurate = Architecture(network="accurate", size=(64, 64), image_cpc=False, kinematic_cpc=False)
     monkeypatch.setattr(
         ModelFile, "read", lambda _: ModelFile(ModelSpec(architecture=accurate), {})
     )
     monkeypatch.setattr(Network, "from_file", lambda _: network)
-    before = torch.get_num_threads()
-    segmenter = Segmenter.load("accurate", "cpu", threads=before + 1)
+    segmenter = Segmenter.load("accurate", "cpu", threads=7)
     assert "PyTorch" in segmenter.device and not calls
     segmenter.step(random_stream(1)[0][0])
-    assert calls == [(1, before + 1)] and torch.get_num_threads() == before
+    assert calls == [(1, 7)] and torch_threads == [7, torch.get_num_threads()]
 
 
 @pytest.mark.slow

@@ -6,10 +6,7 @@ from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.preprocessing import Preprocessor
 from toolseg_ros.inference.segmenter import Segmenter
 
-Intake = Preprocessor
-
 __all__ = [
-    "Intake",
     "Prediction",
     "Preprocessor",
     "Segmenter",

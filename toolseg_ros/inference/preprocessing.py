@@ -42,8 +42,6 @@ class Preprocessor:
         canvas = Canvas(rgb.shape[:2], self._finder.find(rgb, reset).region)
         return Prepared(rgb, canvas, vector, reset)
 
-    take = prepare
-
     def _joint_vector(self, joints: ArrayLike | None) -> Joints:
         if joints is None:
             return np.full(len(self._layout), np.nan, np.float32)

@@ -1,11 +1,9 @@
 """The plain PyTorch back end, for any device, and logits that stay on a GPU."""
 
 import copy
-import re
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,6 +14,7 @@ from toolseg_ros.arrays import Floats, Mask
 from toolseg_ros.inference.backends.base import Input, Logits
 from toolseg_ros.inference.concurrency import Workers
 from toolseg_ros.models import ModelFile
+from toolseg_ros.models.layers import cpu_has_bf16
 from toolseg_ros.models.network import Network
 from toolseg_ros.models.streaming import BatchedStream
 from toolseg_ros.stream import LOGIT_STEPS, Canvas, needs_tripling
@@ -73,9 +72,7 @@ class TorchBackend:
 
 def has_bfloat16(device: str) -> bool:
     """Tell whether the device computes in bfloat16 itself. Emulation is slower than float32."""
-    if device != "cpu":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    return bool(re.search(r"\b(avx512_|amx_)?bf16\b", Path("/proc/cpuinfo").read_text()))
+    return cpu_has_bf16() if device == "cpu" else torch.cuda.get_device_capability(device)[0] >= 8
 
 
 class DeviceLogits(Logits):
