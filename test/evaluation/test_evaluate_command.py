@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from support.fast_paths import FunctionBackend
 from support.label_files import Store
 from support.labelled_folders import LABEL, stepped_masks, write_folder
 
@@ -16,7 +17,7 @@ from toolseg_ros.evaluation.evaluate import evaluate_recording
 from toolseg_ros.evaluation.metrics import score_frame, score_prediction
 from toolseg_ros.evaluation.worst_frames import WorstFrames
 from toolseg_ros.labels import Origin
-from toolseg_ros.models import ModelFile
+from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.models.spec import frame_digests
 from toolseg_ros.recordings import open_recording
 from toolseg_ros.simulation import write_bag
@@ -120,6 +121,14 @@ def test_skipping_frames_far_from_labels_changes_no_score(tmp_path, tiny_model, 
     )
     assert len(steps) == 2 + 10 + 3 + 10
     assert result.summary().median_flicker is None
+
+
+def test_a_model_with_no_memory_runs_only_on_labelled_frames(tmp_path):
+    write_folder(tmp_path / "clip", 12, {3: LABEL, 11: LABEL})
+    seen = []
+    backend = FunctionBackend(lambda frame: seen.append(1) or np.ones((1, 4, 4), np.float32))
+    result = evaluate_recording(Segmenter(ModelSpec(), backend), open_recording(tmp_path / "clip"))
+    assert len(seen) == len(result.frames) == 2
 
 
 def test_conditions_are_repeatable_and_leave_the_clean_scores_alone(evaluate):
