@@ -143,6 +143,35 @@ def test_an_unreadable_last_part_costs_only_itself(tmp_path, caplog, name):
     assert "leaving out the part joined on" in caplog.text
 
 
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts", "mpg", "flv"])
+def test_sound_and_an_uneven_rate_are_no_damage(tmp_path, caplog, suffix):
+    path = tmp_path / f"a.{suffix}"
+    with av.open(str(path), "w") as container:
+        sound = container.add_stream("mp2" if suffix == "mpg" else "aac", 48000)
+        video = container.add_stream("libx264", 25, B_FRAMES, width=96, height=64)
+        for number in range(20):
+            frame = av.VideoFrame.from_ndarray(numbered(number), "rgb24")
+            frame.pts = number + number // 3
+            container.mux(video.encode(frame))
+        silence = av.AudioFrame.from_ndarray(np.zeros((2, 96000), np.float32), "fltp", "stereo")
+        silence.sample_rate, silence.pts = 48000, 0
+        container.mux([*video.encode(None), *sound.encode(silence), *sound.encode(None)])
+    assert numbers_in(path) == same(range(20))
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.avi", "MJPG"), ("a.avi", "XVID"), ("a.mp4", "mp4v")]
+)
+def test_videos_from_another_writer(tmp_path, caplog, name, codec):
+    writer = cv2.VideoWriter(str(tmp_path / name), cv2.VideoWriter.fourcc(*codec), 30, (96, 64))
+    for number in range(8):
+        writer.write(numbered(number))
+    writer.release()
+    assert numbers_in(tmp_path / name) == same(range(8))
+    assert not caplog.messages
+
+
 def test_times_in_the_order_of_storage_misnumber_nothing(tmp_path):
     raw = encode(tmp_path / "a.h264", [numbered(n) for n in range(20)], **B_FRAMES)
     with av.open(str(raw)) as source, av.open(str(tmp_path / "a.mp4"), "w") as target:
