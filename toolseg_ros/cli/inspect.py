@@ -1,20 +1,21 @@
 """`toolseg inspect`."""
 
-from toolseg_ros.cli.options import ImageTopic, Labels, OneEye, RecordingPath
+from toolseg_ros.cli.options import Classes, ImageTopic, Labels, RecordingPath, SideBySide
 
 
 def inspect(
     recording: RecordingPath,
     image: ImageTopic = None,
     labels: Labels = None,
-    side_by_side: OneEye = None,
+    classes: Classes = None,
+    side_by_side: SideBySide = None,
 ) -> None:
     """Show what a recording holds, and estimate its video delay."""
     from toolseg_ros.cli.findings import print_findings, print_streams
     from toolseg_ros.recordings import ReadOptions, Survey, inspect_recording, open_recording
 
     survey = Survey()
-    options = ReadOptions(image, labels, side_by_side=side_by_side)
+    options = ReadOptions(image, labels, side_by_side=side_by_side, classes=tuple(classes or ()))
     findings = inspect_recording(open_recording(recording, options), survey)
     print_findings(findings)
     print_streams(survey.streams)
