@@ -60,6 +60,14 @@ def test_an_output_that_spoils_nothing_may_lie_among_the_inputs(inputs, name):
     assert Path(name).read_text() == "new"
 
 
+@pytest.mark.parametrize(
+    ("part", "output"), [("bag/bag.mcap", "bag/metadata.yaml"), ("clip/images", "clip/parts")]
+)
+def test_naming_a_part_of_a_recording_guards_the_rest(inputs, part, output):
+    with pytest.raises(ToolsegError, match="would become a part of"):
+        check_outputs([Path(output)], [Path(part)])
+
+
 def test_a_pipe_is_never_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(ToolsegError, match="pipe: name a file"), staged(tmp_path / "pipe", True):

@@ -35,7 +35,7 @@ def check_outputs(
     written = [path for path in outputs if path]
     _check_distinct(written)
     read = [path for path in inputs if path]
-    folders = {_real(path): path for path in read if path.is_dir()}
+    folders = {_real(each): each for path in read for each in _folders_of(path)}
     # A link is lost with the folder that it is in, and with the folder that it points into.
     holders = {_real(folder) for folder in {path.parent for path in read}}
     holders |= {_real(path).parent for path in read if path.is_symlink()}
@@ -57,8 +57,11 @@ def check_outputs(
             )
 
 
-def check_free(path: Path, overwrite: bool = False) -> None:
-    """Refuse a path that holds something. Only a file can be overwritten, never a full folder."""
+def check_free(path: Path, overwrite: bool | None = None) -> None:
+    """Refuse a path that holds something. Only a file can be overwritten, never a full folder.
+
+    `overwrite` is None where the command has no such option.
+    """
     if path.is_dir():
         clear_partials(path)
         if any(path.iterdir()):
@@ -66,12 +69,13 @@ def check_free(path: Path, overwrite: bool = False) -> None:
     elif path.exists() and not path.is_file():
         raise ToolsegError(f"{path} is a device or a pipe: name a file")
     elif path.exists() and not overwrite:
-        raise ToolsegError(f"{path} exists: choose another name, or pass --overwrite")
+        hint = "" if overwrite is None else ", or pass --overwrite"
+        raise ToolsegError(f"{path} exists: choose another name{hint}")
 
 
 @contextmanager
 def staged(
-    path: Path, overwrite: bool = False, owns: Callable[[Path], bool] | None = None
+    path: Path, overwrite: bool | None = None, owns: Callable[[Path], bool] | None = None
 ) -> Iterator[Path]:
     """Yield a place to write a file or a folder, and move it to `path` if the block succeeds.
 
@@ -141,6 +145,12 @@ def room_for(what: object) -> Iterator[None]:
         if not isinstance(cause, OSError):
             raise
         raise ToolsegError(f"there is no room for {what}: {cause.strerror}") from error
+
+
+def _folders_of(path: Path) -> list[Path]:
+    """List the folders that an input stands for: `clip/images` means `clip` too."""
+    is_bag_part = path.suffix in (".mcap", ".db3") and path.with_name("metadata.yaml").exists()
+    return [path] * path.is_dir() + [path.parent] * (path.name == "images" or is_bag_part)
 
 
 def _check_distinct(outputs: list[Path]) -> None:
