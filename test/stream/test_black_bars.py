@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from support.stream_messages import saved
 
-from toolseg_ros.stream.bars import PictureFinder
+from toolseg_ros.stream import PictureFinder, Windows
 from toolseg_ros.stream.images import decode_file
 
 WHOLE, INNER = (0, 0, 320, 180), (53, 9, 267, 171)
@@ -22,8 +22,8 @@ def barred(seed=0, box=INNER, level=0, noise=0.0):
 
 
 def boxes(frames):
-    finder = PictureFinder()
-    return [finder.find(frame) for frame in frames]
+    finder, windows = PictureFinder(), Windows()
+    return [finder.find(frame, windows.starts_with(frame)) for frame in frames]
 
 
 @pytest.mark.parametrize("box", [WHOLE, INNER, (40, 0, 280, 180), (0, 0, 320, 150)])

@@ -30,6 +30,7 @@ def _run(program: str, module: str) -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, _interrupt_once)
             main()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Or one that came now would fail the exit.
     except (ToolsegError, OSError) as error:
         sys.exit(f"{program}: {error}")
 

@@ -1,6 +1,6 @@
 """The one way from camera and joint messages to model input, live or recorded."""
 
-from toolseg_ros.stream.aligner import Aligner, Alignment
+from toolseg_ros.stream.aligner import Aligner
 from toolseg_ros.stream.arms import ArmState, choose_stand_ins
 from toolseg_ros.stream.bars import BLACK, Box, Canvas, PictureFinder
 from toolseg_ros.stream.frame import WINDOW, Eye, Frame, FrameStream, Part, Pending, Windows
@@ -19,7 +19,6 @@ from toolseg_ros.stream.images import (
 )
 from toolseg_ros.stream.joints import channel_values
 from toolseg_ros.stream.layout import DEFAULT_LAYOUT, ECM_JOINTS, PSM_JOINTS, JointLayout
-from toolseg_ros.stream.masks import at_size_of
 from toolseg_ros.stream.messages import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,
@@ -33,6 +32,7 @@ from toolseg_ros.stream.messages import (
 from toolseg_ros.stream.overlay import COLOUR, draw_overlay, mark, tint
 from toolseg_ros.stream.preprocess import (
     LOGIT_STEPS,
+    at_size_of,
     needs_tripling,
     shrink,
     thumbnail,
@@ -70,7 +70,6 @@ __all__ = [
     "SECOND",
     "WINDOW",
     "Aligner",
-    "Alignment",
     "ArmState",
     "Box",
     "Canvas",

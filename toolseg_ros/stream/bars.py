@@ -62,21 +62,17 @@ class PictureFinder:
     """
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget the box."""
-        self._shape: tuple[int, ...] = ()
         self._box: Box | None = None
         self._proposed: Box | None = None
-        self._bar_peak = 0
-        self._frames = 0
+        self._bar_peak = self._frames = 0
 
     def find(self, rgb: Rgb, starts_window: bool = False) -> Box:
-        """Return the box of the next frame's picture: the whole frame, if it has no bars."""
-        if starts_window or rgb.shape != self._shape:
-            self.reset()
-            self._shape = rgb.shape
+        """Return the box of the next frame's picture: the whole frame, if it has no bars.
+
+        A frame that starts a window, as one of a new size does, is measured afresh.
+        """
+        if starts_window:
+            self._box, self._frames = None, 0
         self._frames += 1
         if self._box is None:
             if _is_blank(rgb):

@@ -33,6 +33,16 @@ def thumbnail(rgb: Rgb, longest: int) -> Rgb:
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA))
 
 
+def at_size_of(image: Rgb | Mask, mask: Mask) -> Mask:
+    """Bring a mask to the size of a label or a picture, each pixel going to the majority."""
+    height, width = image.shape[:2]
+    if mask.shape == (height, width):
+        return mask
+    method = cv2.INTER_AREA if width < mask.shape[1] else cv2.INTER_LINEAR
+    shades = cv2.resize((mask > 0) * np.uint8(255), (width, height), interpolation=method)
+    return (shades > 127).astype(np.uint8) * np.uint8(255)
+
+
 def needs_tripling(logit_rows: int, mask_rows: int) -> bool:
     """Tell whether to enlarge the logits threefold as floats, before they become bytes.
 

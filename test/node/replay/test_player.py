@@ -8,11 +8,10 @@ import pytest
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
+from support.label_files import Store
 from support.ros import PLAYER, child, isolated_ros, require_ros, ros_node, wait_until
-from toolseg_ros.labelling.store import LabelStore
 
 from toolseg_ros.labels import Origin
-from toolseg_ros.recordings import ReadOptions
 from toolseg_ros.simulation import IMAGE_TOPIC, MASK_TOPIC, write_bag
 
 require_ros()
@@ -121,7 +120,7 @@ def test_a_correction_in_the_store_replaces_the_recorded_label(recorded, tmp_pat
     bag, heard = write(tmp_path / "run", recorded), defaultdict(list)
     expected = dict(pictures(on_topic(recorded, MASK_TOPIC)))
     third, correction = list(expected)[2], 255 * np.eye(72, 96, dtype=np.uint8)
-    LabelStore(bag, ReadOptions()).put(str(third), correction, Origin.PERSON)
+    Store(bag).put(str(third), correction, Origin.PERSON)
     with isolated_ros(), ros_node("toolseg") as node:
         listen(node, heard, Image, IMAGE_TOPIC, LABELS)
         with child([*PLAYER, bag, "--wait-for-scorer"]) as player:

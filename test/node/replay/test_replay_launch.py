@@ -4,6 +4,16 @@ import os
 import re
 
 import pytest
+from support.bags import (
+    camera_records,
+    dvrk_records,
+    in_order,
+    label_records,
+    mask,
+    picture,
+    save_image,
+    write_mcap,
+)
 from support.checkout import built_workspace, run
 from support.ros import isolated_ros, require_ros
 
@@ -32,6 +42,27 @@ def test_it_scores_the_bag_on_another_domain_and_ends(workspace, tiny_model, tmp
     assert re.search(r"median IoU [\d.]+ .* [1-9]\d* of 10 labelled frames masked", output)
     assert re.search(r"ROS_DOMAIN_ID=(\d+)", output)[1] not in (shell_domain, "0")
     assert "Traceback" not in output
+    assert "WARN" not in output and "sends nothing" not in output
+
+
+def test_it_scores_both_eyes_of_a_folder(workspace, tiny_model, tmp_path):
+    for n in range(10):
+        save_image(tmp_path / "images" / f"{n}.png", picture(n))
+        save_image(tmp_path / "ground_truth" / f"{n}.png", mask(n))
+    output, _ = replay(
+        workspace, f"bag:={tmp_path}", f"model:={tiny_model}", "stereo:=side_by_side"
+    )
+    for eye in ("left", "right"):
+        assert re.search(rf"{eye} eye: median IoU .* [1-9]\d* of 10 labelled frames", output)
+
+
+def test_it_masks_both_cameras_of_a_bag(workspace, tiny_model, tmp_path):
+    labels = label_records(range(10), topic="/rig/right/ground_truth")
+    records = in_order(dvrk_records(10), camera_records(10, "/rig/right/image_raw"), labels)
+    bag = write_mcap(tmp_path / "run.mcap", records)
+    output, _ = replay(workspace, f"bag:={bag}", f"model:={tiny_model}", "stereo:=topics")
+    assert re.search(r"left eye: .* [1-4] of 4 labelled frames", output)
+    assert re.search(r"right eye: .* [1-9]\d* of 10 labelled frames", output)
 
 
 def test_a_calibration_reaches_the_node(workspace, tmp_path):

@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from support.ros import SCORER, child, isolated_ros, require_ros, ros_node, wait_until
 
 from toolseg_ros.evaluation import score_frame
-from toolseg_ros.node.replay.score import score_line
+from toolseg_ros.node.replay.score import score_line, score_mask, with_ignored
 
 
 def columns(count):
@@ -22,6 +23,11 @@ def test_the_line_keeps_empty_and_unmasked_frames_apart():
     assert score_line([], 0) == "no score: no labels came"
 
 
+def test_what_a_label_says_nothing_of_is_not_scored():
+    assert score_mask(columns(8), with_ignored(columns(6), 255 - columns(6))).iou == 100
+
+
+@pytest.mark.slow
 def test_masks_are_paired_by_stamp_and_scored_when_the_labels_end():
     require_ros("message_filters", "cv_bridge")
     from builtin_interfaces.msg import Time

@@ -13,7 +13,7 @@ from support.live_rig import MS, active_rig, pixels, raw
 from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
 
 from toolseg_ros.robot import Calibration
-from toolseg_ros.stream import Aligner, Alignment
+from toolseg_ros.stream import Aligner
 
 pytestmark = pytest.mark.slow
 
@@ -34,7 +34,7 @@ def rig(path):
     align = Aligner.align
     with pytest.MonkeyPatch.context() as patch:
         read_paint(patch)
-        patch.setattr(Aligner, "align", lambda *a: Alignment(JOINTS, align(*a).starts_window))
+        patch.setattr(Aligner, "align", lambda *a: align(*a)._replace(joints=JOINTS))
         with active_rig(calibration=path, stereo="side_by_side") as shared:
             yield shared
 

@@ -56,6 +56,9 @@ def main() -> None:
     """Print the score after any words given, when the labels end or on Ctrl-C."""
     rclpy.init()
     node = Node("replay_scorer")
+    # The player waits for a subscriber to its labels, and must not start before masks can come.
+    while not node.count_publishers(node.resolve_topic_name("mask")):
+        time.sleep(0.05)
     scorer = Scorer(node)
     with suppress(KeyboardInterrupt, ExternalShutdownException):
         while rclpy.ok() and not scorer.has_finished():

@@ -88,8 +88,8 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._published = 0
         self._messages: list[str] = []
-        self._silent_since: dict[str, int] = {}
-        self._headlines: dict[str, tuple[str, bool]] = {}
+        self._current: dict[str, tuple[str, int]] = {}
+        self._logged: dict[str, tuple[str, bool]] = {}
         self._last_seen: dict[str, int] = {}
 
     def report(self, statuses: Sequence[Status]) -> None:
@@ -115,14 +115,14 @@ class Diagnostics:
 
     def _log_headline(self, status: Status, now: int) -> None:
         """Name a silence that outlasts one report, and warn of one that outlasts a restart."""
-        lasted = now - self._silent_since.pop(status.name, now)
-        if status.silence:
-            self._silent_since[status.name] = now if status.silence.expected else now - lasted
-            if not lasted:
+        headline, since = self._current.get(status.name, ("", now))
+        if status.headline != headline:
+            self._current[status.name] = status.headline, now
+            if status.silence:
                 return
-        warns = bool(status.silence and not status.silence.expected and lasted > _PATIENCE)
-        if (status.headline, warns) != self._headlines.get(status.name):
-            self._headlines[status.name] = status.headline, warns
+        warns = bool(status.silence and not status.silence.expected and now - since > _PATIENCE)
+        if (status.headline, warns) != self._logged.get(status.name):
+            self._logged[status.name] = status.headline, warns
             self._log(status.headline, warns)
 
     def _log_conditions(self, status: Status, now: int) -> None:
@@ -143,16 +143,17 @@ class Diagnostics:
 
 def _why_silent(statistics: Statistics, subscription: ImageSubscription, now: int) -> Silence:
     topic, offer = subscription.topic, subscription.offer
-    starting = now - subscription.since_ns <= _PATIENCE and not statistics.fault
     if now - statistics.last_arrival <= _QUIET:
         cause = statistics.fault or "the network is still at work"
-        return Silence(f"images come on {topic}, but {cause}", starting and not statistics.masked)
+        just_began = statistics.received <= 1 and not statistics.fault
+        return Silence(f"images come on {topic}, but {cause}", just_began)
     if offer is None:
         return Silence(f"waiting for {topic}, which nothing publishes")
     if subscription.terms.reliable and not offer.reliable:
         return Silence(
             f"waiting for {topic}, which is best effort while the reliability parameter is not"
         )
-    if starting and statistics.last_arrival < subscription.since_ns:
-        return Silence(f"waiting for the first image on {topic}", expected=True)
-    return Silence(f"waiting for {topic}, whose publisher sends nothing that arrives")
+    if now - max(statistics.last_arrival, subscription.since_ns) > _PATIENCE:
+        return Silence(f"waiting for {topic}, whose publisher sends nothing that arrives")
+    is_first = statistics.last_arrival < subscription.since_ns
+    return Silence(f"waiting for the {'first' if is_first else 'next'} image on {topic}", is_first)
