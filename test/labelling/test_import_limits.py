@@ -55,10 +55,10 @@ def test_odd_archives(refusal, monkeypatch):
 
 
 def test_shapes_and_classes_within_reason(refusal):
-    zigzag = {"segmentation": [[0, 0, 16000, 9] * 100]}
-    for shapes in ([zigzag], [{"segmentation": [[0, 0, 9, 0, 9, 9]]}] * 1001):
+    zigzag, corner = ({"segmentation": [each]} for each in ([0, 0, 16000, 9] * 100, [0, 0, 9] * 2))
+    for shapes, cause in ([zigzag], "pixels of outline"), ([corner] * 1001, "1000 shapes"):
         write_coco("a.json", {"frame0.png": shapes})
-        assert "over the limit of 1000 shapes" in refusal("a.json")
+        assert cause in refusal("a.json")
     Path("a.json").write_text(json.dumps({"images": [0] * 100_000, "categories": []}))
     assert "images.0" in refusal("a.json")
     write_cvat("job", "".join(f"class {n}:\n" for n in range(300)), {})

@@ -35,6 +35,7 @@ from toolseg_ros.labels.masks import (
     ClassError,
     ClassMap,
     decode_mask,
+    meaning,
 )
 from toolseg_ros.labels.names import frame_of, spellings
 from toolseg_ros.labels.origins import SEGMENT, Label, Origin, encode_mask, pixel_digest, read_mark
@@ -78,6 +79,7 @@ __all__ = [
     "images_by_frame",
     "inside",
     "is_store",
+    "meaning",
     "named_after",
     "one_eye",
     "pixel_digest",

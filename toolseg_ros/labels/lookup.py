@@ -206,9 +206,9 @@ def check_picture(label: Label, frame: Frame) -> None:
     """Refuse a label that was made for another picture than the frame's."""
     if label.path and not label.shows(frame.rgb):
         raise LabelError(
-            f"{label.path} was made for another picture than frame {frame.name}: if the recording "
-            f"is new or another one, keep {label.path.parent.name} with the old one. "
-            "`toolseg label review` shows which labels fit"
+            f"{label.path} was made for another picture than frame {frame.name}: if it belongs to "
+            f"another recording, or an earlier one of this name, move {label.path.parent.name} "
+            "away. `toolseg label review` shows which labels fit"
         )
 
 

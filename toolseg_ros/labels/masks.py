@@ -18,8 +18,11 @@ from toolseg_ros.stream import MASK_ENCODINGS, Message, Part, open_image, view_p
 
 INSTRUMENT, IGNORE = "instrument", "ignore"
 PARTS = {part.name.lower(): part for part in Part}
-"""With `INSTRUMENT` and `IGNORE`, the classes whose names need no `--class` to explain them."""
 
+_MEANINGS = {
+    **dict.fromkeys([INSTRUMENT, *PARTS], INSTRUMENT),
+    **dict.fromkeys([IGNORE, "ignored", "void"], IGNORE),
+}
 _WHITE = {"255", "65535"}
 _MOST_IDS = 64  # Up to this, values are numbers of classes and never shades.
 _MOST_THIN_CLASSES = 8
@@ -60,14 +63,14 @@ class ClassChoice:
 
     def instruments(self, present: Collection[str]) -> set[str]:
         """Return those of one mask's classes that are instruments."""
-        drawn = {name for name in present if name.lower() != IGNORE}
+        drawn = {name for name in present if meaning(name) != IGNORE}
         if self._chosen:
-            return {name for name in drawn if {name, _family(name)} & self._chosen}
-        families = set(map(_family, drawn))
+            return {name for name in drawn if {name, meaning(name)} & self._chosen}
+        meanings = set(map(meaning, drawn))
         # A folder may mix ways to save one class: white, one number and one colour.
-        others = {self._first.setdefault("," in name, name) for name in families - _WHITE}
-        if len(families | others) > 1:
-            every = natsorted({*self._survey(), *drawn} - {IGNORE})
+        others = {self._first.setdefault("," in name, name) for name in meanings - _WHITE}
+        if len(meanings | others) > 1:
+            every = natsorted(n for n in {*self._survey(), *drawn} if meaning(n) != IGNORE)
             options = " ".join(f"--class {shlex.quote(name)}" for name in every)
             raise ClassError(f"several classes are drawn: keep the instruments of {options}")
         return drawn
@@ -76,7 +79,7 @@ class ClassChoice:
         """Read an image's classes. Unless it is `trusted`, refuse one that looks inverted."""
         names = ["0", *found.names]
         taken = self.instruments(found.names) | (self._chosen & {"0"})
-        left_out = {name for name in found.names if name.lower() == IGNORE}
+        left_out = {name for name in found.names if meaning(name) == IGNORE}
         # Among class ids, 255 means "ignore". It cannot where it is the only background.
         if (white := _WHITE.intersection(names) - taken) and "," not in "".join(names):
             known = taken | white
@@ -106,7 +109,7 @@ class ClassChoice:
             return self._given
         every = set()
         for name in self._survey():
-            if {name, _family(name)} & self._given:
+            if {name, meaning(name)} & self._given:
                 return self._given
             every.add(name)
         if every - _WHITE:
@@ -258,5 +261,6 @@ def _as_named(typed: str) -> str:
     return _name(np.array(levels)) if all(map(str.isdecimal, levels)) else typed
 
 
-def _family(name: str) -> str:
-    return INSTRUMENT if name.lower() in (INSTRUMENT, *PARTS) else name
+def meaning(name: str) -> str:
+    """Return `INSTRUMENT` or `IGNORE` for the classes that are known by name, else the name."""
+    return _MEANINGS.get(name.lower(), name)

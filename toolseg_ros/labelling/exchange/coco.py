@@ -26,12 +26,22 @@ from toolseg_ros.labelling.exchange.frames import (
     write_file,
     write_image,
 )
-from toolseg_ros.labels import IGNORE, INSTRUMENT, PARTS, Annotation, ClassChoice, Label, Origin
+from toolseg_ros.labels import (
+    IGNORE,
+    INSTRUMENT,
+    PARTS,
+    Annotation,
+    ClassChoice,
+    Label,
+    Origin,
+    meaning,
+)
 from toolseg_ros.stream import MAX_SIDE, check_size
 from toolseg_ros.validation import describe, read_json
 
 _CATEGORIES = {name: number for number, name in enumerate([INSTRUMENT, *PARTS, IGNORE], 1)}
-_MOST_SHAPES, _LONGEST_OUTLINES = 1000, 1_000_000  # For each image; pixels.
+_MOST_IMAGES, _MOST_ANNOTATIONS = 100_000, 300_000
+_MOST_SHAPES, _MOST_DRAWN, _LONGEST_OUTLINES = 1000, 500_000_000, 1_000_000  # For each image.
 
 _Item = TypeVar("_Item")
 _List: TypeAlias = Annotated[
@@ -76,9 +86,9 @@ class _Shape(BaseModel):
 
 
 class _Document(BaseModel):
-    images: _List[_Image]
-    categories: _List[_Category]
-    annotations: _List[_Shape] = []
+    images: _List[_Image] = Field(max_length=_MOST_IMAGES)
+    categories: _List[_Category] = Field(max_length=10_000)
+    annotations: _List[_Shape] = Field([], max_length=_MOST_ANNOTATIONS)
 
 
 def write_coco(folder: Path, frames: Iterable[Outgoing]) -> None:
@@ -160,8 +170,8 @@ def _read(image: _Image, shapes: list[tuple[str, _Shape]], choice: ClassChoice) 
     if not any(name in taken or shape.is_outlined() for name, shape in shapes):
         return Drawing()
     check_size(image.width, image.height)
-    wanted = [(name, shape) for name, shape in shapes if name in taken or name.lower() == IGNORE]
-    _check_effort([shape for _, shape in wanted])
+    wanted = [(name, shape) for name, shape in shapes if name in taken or meaning(name) == IGNORE]
+    _check_effort([shape for _, shape in wanted], image.width * image.height)
     size = image.height, image.width
     layers: defaultdict[str, Mask] = defaultdict(lambda: np.zeros(size, np.uint8))
     # Jaws lie over the outline of their whole instrument, not under it.
@@ -179,15 +189,16 @@ def _read(image: _Image, shapes: list[tuple[str, _Shape]], choice: ClassChoice) 
     return Drawing(found, Label(Origin.MODEL, "coco") if predicted else None)
 
 
-def _check_effort(shapes: list[_Shape]) -> None:
-    """pycocotools walks each outline in fifths of a pixel, and keeps every step."""
-    corners = (np.reshape(each, (-1, 2)) for shape in shapes for each in shape.polygons())
-    length = sum(abs(each - np.roll(each, 1, axis=0)).max(axis=1).sum() + 500 for each in corners)
-    if len(shapes) > _MOST_SHAPES or length > _LONGEST_OUTLINES:
-        raise ToolsegError(
-            f"it is over the limit of {_MOST_SHAPES} shapes, or {_LONGEST_OUTLINES:,} pixels "
-            "of outline"
-        )
+def _check_effort(shapes: list[_Shape], pixels: int) -> None:
+    """pycocotools fills a whole image for each shape, and keeps every step along an outline."""
+    polygons = [polygon for shape in shapes for polygon in shape.polygons()]
+    most = min(_MOST_SHAPES, _MOST_DRAWN // pixels)
+    if len(shapes) > most or len(polygons) > 10 * _MOST_SHAPES:
+        raise ToolsegError(f"it is over the limit of {most} shapes, or 10,000 polygons")
+    corners = (np.reshape(polygon, (-1, 2)) for polygon in polygons)
+    steps = (abs(each - np.roll(each, 1, axis=0)).max(axis=1) + 1 for each in corners)
+    if sum(each.sum() for each in steps) > _LONGEST_OUTLINES:
+        raise ToolsegError(f"it is over the limit of {_LONGEST_OUTLINES:,} pixels of outline")
 
 
 def _draw(shape: _Shape, size: tuple[int, int]) -> Mask:
