@@ -42,6 +42,7 @@ def tissue(tmp_path):
     return lambda *args, **options: write_run(tmp_path / "run", Scene(SEED, SIZE), *args, **options)
 
 
+@pytest.mark.slow
 def test_bags_with_delayed_video_are_labelled_like_their_exact_masks(
     toolseg, tmp_path, monkeypatch
 ):
@@ -72,6 +73,7 @@ def test_unvisited_poses_are_dropped_and_a_persons_label_stays(toolseg, tissue, 
     assert np.array_equal(store.read("0"), drawn)
 
 
+@pytest.mark.slow
 def test_a_stricter_run_withdraws_what_it_drops(toolseg, tissue, green):
     run = tissue([0.3, 1.5])
     toolseg("label", "chroma", run, green, "--tolerance", 10)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from pycocotools import mask as coco
-from support.bags import save_image
+from support.bags import read_frames, save_image
 from support.label_files import Store, assert_labels, box, load, snapshot, write_coco, write_cvat
 
 from toolseg_ros.labels import SEGMENT, Origin, encode_mask
@@ -149,7 +149,10 @@ def test_one_bad_mask_is_named_and_changes_nothing(clip, take, name, pixels, cau
     [
         ({"segmentation": [], "bbox": [1, 1, 5, 5]}, "frame1.png (an annotation is a box"),
         ({"segmentation": [[1, 1, 5, 5, 9]]}, "odd number"),
-        ({"segmentation": [[1, 1, 5, 5, 1e12, 3]]}, "not a COCO file"),
+        (
+            {"segmentation": [[1, 1, 5, 5, 1e12, 3]]},
+            "segmentation.polygons.0.4: Input should be less",
+        ),
         ({"segmentation": {"size": [48, 64], "counts": [5, 5]}}, "do not add up"),
         ({"segmentation": {"size": [48, 64], "counts": "55"}}, "do not add up"),
         ({"segmentation": {"size": [64, 48], "counts": [3072]}}, "a mask is 48x64"),
@@ -185,6 +188,16 @@ def test_a_bare_box_of_another_class_is_passed_over(clip, take):
     assert "--class organ --class tool" in take("a.json").err
     assert "1 frame (frame1): not drawn on" in take("a.json", "--class", "tool").out
     assert_labels(clip, {"frame0": box()})
+
+
+def test_parts_and_void_need_no_choice(clip, take):
+    jaws, void = ({"segmentation": [[5, y, 45, y, 45, y + 4, 5, y + 4]]} for y in (10, 44))
+    shapes = [{**jaws, "category_id": 2}, SQUARE, {**void, "category_id": 3}]
+    write_coco("a.json", {"frame0.png": shapes}, ("instrument", "Jaws", "void"))
+    take("a.json")
+    frame = read_frames(clip)[0]
+    expected = box(), box(5, 10, 45, 14), box(5, 44, 45, 48)
+    np.testing.assert_array_equal([frame.label, frame.parts, frame.ignore], expected)
 
 
 def test_a_zipped_store_keeps_its_origins_too(clip, take):

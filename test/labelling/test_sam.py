@@ -10,6 +10,8 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.propagate.sam import Sam
 from toolseg_ros.simulation import Scene
 
+pytestmark = pytest.mark.slow
+
 transformers = pytest.importorskip("transformers", reason="the `sam` extra is not installed")
 hub = pytest.importorskip("huggingface_hub")
 

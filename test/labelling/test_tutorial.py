@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 import yaml
 from support import bags
 from support.label_files import assert_labels, labels_of
@@ -11,6 +12,8 @@ from support.label_files import assert_labels, labels_of
 from toolseg_ros import Segmenter
 from toolseg_ros.recordings import BagReader
 from toolseg_ros.simulation import write_bag
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Discriminator, Field, NonNegativeInt, Tag, ValidationError
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
@@ -67,10 +67,16 @@ class _Runs(BaseModel):
     counts: _List[NonNegativeInt] | str
 
 
+_Outline: TypeAlias = Annotated[
+    Annotated[_Runs, Tag("runs")] | Annotated[_List[_List[_Coordinate]], Tag("polygons")],
+    Discriminator(lambda drawn: "runs" if isinstance(drawn, dict) else "polygons"),
+]
+
+
 class _Shape(BaseModel):
     image_id: int | str
     category_id: int | str
-    segmentation: _Runs | _List[_List[_Coordinate]] | None = None
+    segmentation: _Outline | None = None
     score: float | None = None
     instrument_id: Annotated[int, Field(ge=0, le=255)] = 0
 
@@ -119,8 +125,9 @@ def read_coco(files: Files, paths: list[Path], classes: Sequence[str]) -> Delive
         try:
             document = _Document.model_validate(read_json(path, "a COCO file", LARGEST_TEXT))
         except ValidationError as error:
-            first = "; ".join(describe(error).split("; ")[:2])
-            raise ToolsegError(f"{path} is not a COCO file of instances ({first})") from None
+            raise ToolsegError(
+                f"{path} is not a COCO file of instances ({describe(error)})"
+            ) from None
         declared |= dict.fromkeys(category.name for category in document.categories)
         shapes = _shapes_by_image(document, files.name(path))
         drawn |= {name for each in shapes.values() for name, _ in each}

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -87,7 +88,7 @@ def _cells(line: str) -> list[str]:
 
 def _click(cells: list[str], columns: Sequence[str], place: str) -> Click:
     row = defaultdict(str, zip(columns, cells, strict=False))
-    what = _plain(row["what"]).lower().rstrip(".")
+    what = _plain(unicodedata.normalize("NFKC", row["what"])).lower().rstrip(".")
     # A second pair of numbers, or decimal commas, would otherwise pass for a name.
     if any(cells[len(columns) :]) or re.match(r"\d\d", what) or not all(row[c] for c in "xy"):
         raise ToolsegError(f"{place} is not one click: {_FORM}")
