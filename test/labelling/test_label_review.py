@@ -94,3 +94,11 @@ def test_a_sheet_replaces_no_picture_and_no_label(review, out):
     before = snapshot()
     assert review("--out", out, "--overwrite").code == 1
     assert snapshot() == before
+
+
+def test_a_range_follows_names_in_decimal_seconds(clip, toolseg):
+    for number, name in enumerate(["101.05", "101.1", "101.15", "101.2"]):
+        (clip / f"images/frame{number}.png").rename(clip / f"images/{name}.png")
+        Store(clip).put(name, box(), Origin.PERSON)
+    toolseg("label", "review", clip, "--reject", "101.1..101.2")
+    assert list(labels_of(clip)) == ["101.05"]

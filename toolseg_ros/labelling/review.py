@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import numpy as np
-from natsort import natsorted, ns
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.exchange.frames import Outgoing
@@ -20,6 +19,7 @@ from toolseg_ros.labels import (
     fingerprint,
     frame_key,
     frame_of,
+    in_order,
 )
 from toolseg_ros.progress import track
 from toolseg_ros.wording import some
@@ -65,7 +65,7 @@ def judge(
 def worth_showing(labelled: LabelledRecording, count: int) -> Iterator[Outgoing]:
     """Yield up to `count` frames: all that are flagged, and the rest evenly spaced."""
     labels = labelled.store.with_drafts()
-    keys = natsorted(labels, alg=ns.IGNORECASE)
+    keys = in_order(labels)
     flagged = {key for key in keys if labels[key].flag and not labels[key].rejected}
     shown = spaced([key for key in keys if key in flagged], count)
     shown += spaced([key for key in keys if key not in flagged], count - len(shown))
@@ -102,7 +102,7 @@ def _to_store(
 
 def _pick_frames(typed: Iterable[str], known: Collection[str]) -> list[str]:
     """Find the keys in `known` that a user means by names, lists of them, and `FIRST..LAST`."""
-    order = natsorted(known, alg=ns.IGNORECASE)
+    order = in_order(known)
     places = {key: place for place, key in enumerate(order)}
 
     def find(name: str) -> int | None:

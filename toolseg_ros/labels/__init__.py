@@ -9,6 +9,7 @@ from toolseg_ros.labels.listing import (
     frame_key,
     has_suffix,
     images_by_frame,
+    in_order,
 )
 from toolseg_ros.labels.lookup import Labels, TopicLabels, check_picture
 from toolseg_ros.labels.manifest import (
@@ -77,6 +78,7 @@ __all__ = [
     "frame_of",
     "has_suffix",
     "images_by_frame",
+    "in_order",
     "inside",
     "is_store",
     "meaning",

@@ -31,18 +31,23 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 
 def _in_order(paths: Iterable[Path]) -> list[Path]:
-    """Sort by the numbers in the names, with `101.05` before `101.1`."""
     visible = sorted((path for path in paths if not path.name.startswith(".")), key=str)
-    decimals = [match[2] for path in visible for match in _DECIMALS.finditer(path.stem)]
+    places = {stem: place for place, stem in enumerate(in_order([p.stem for p in visible]))}
+    return sorted(visible, key=lambda path: places[path.stem])
+
+
+def in_order(names: Collection[str]) -> list[str]:
+    """Sort by the numbers in the names, with `101.05` before `101.1`."""
+    decimals = [match[2] for name in names for match in _DECIMALS.finditer(name)]
     # What ends in 0 and never begins with it is a count: `1.10` after `1.9`, or nanoseconds.
     several = [digits for digits in decimals if len(digits) > 1]
     counts = any(d.endswith("0") for d in several) and not any(d.startswith("0") for d in several)
     width = 0 if counts else max(map(len, decimals), default=0)
 
-    def padded(path: Path) -> str:
-        return _DECIMALS.sub(lambda match: match[1] + match[2].ljust(width, "0"), path.stem)
+    def padded(name: str) -> str:
+        return _DECIMALS.sub(lambda match: match[1] + match[2].ljust(width, "0"), name)
 
-    return natsorted(visible, key=padded, alg=ns.IGNORECASE)
+    return natsorted(names, key=padded, alg=ns.IGNORECASE)
 
 
 def frame_key(name: str) -> str:
