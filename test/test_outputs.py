@@ -15,7 +15,9 @@ FILES = ["bag/bag.mcap", "clip/images/0.png", "far/joints.csv", "model.safetenso
 @pytest.fixture
 def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for path in map(Path, [*FILES, "bag/metadata.yaml", "bag/rig.yaml"]):
+    for path in map(
+        Path, [*FILES, "bag/metadata.yaml", "bag/rig.yaml", "other_labels/toolseg-labels.jsonl"]
+    ):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(path.name)
     Path("soft").symlink_to("bag/bag.mcap")
@@ -42,6 +44,8 @@ def inputs(tmp_path, monkeypatch):
         ("bag/bag_1.mcap", "would become a part of bag"),
         ("door/images/sheet.PNG", "would become a part of clip"),
         ("clip/masks", "would become a part of clip"),
+        ("clip/ground_truth/0.png", "would become a part of clip"),
+        ("other_labels/0.png", "other_labels is for the labels themselves"),
         ("store/deep/report.html", "for the labels themselves"),
         ("a.json ./a.json", "both name"),
         ("clip/a.json door/a.json", "both name"),

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
 
+STORE_MANIFEST = "toolseg-labels.jsonl"
+
 _LOCK = ".toolseg-lock"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NAME_IN_A_RECORDING = re.compile(
@@ -30,7 +32,8 @@ def check_outputs(
     """Refuse outputs that would replace or spoil an input, or each other, under any name.
 
     `inputs` are the files and folders that the command reads. Such a folder takes no output
-    that could be read as a part of it, and a `closed` folder takes none at all.
+    that could be read as a part of it, and a label store takes none at all. `closed` names
+    stores that do not exist yet.
     """
     written = [path for path in outputs if path]
     _check_distinct(written)
@@ -45,16 +48,22 @@ def check_outputs(
             raise ToolsegError(f"{path} is an input of this command: choose another name")
         if any(holder.is_relative_to(place) for holder in holders):
             raise ToolsegError(f"{path} holds an input of this command: choose another place")
-        for store in closed:
-            if place.is_relative_to(_real(store)):
-                raise ToolsegError(f"{store} is for the labels themselves: choose another place")
-        around = [folder for real, folder in folders.items() if parent.is_relative_to(real)]
-        is_listed = around and (parent in folders or parent in holders)
-        if is_listed and _NAME_IN_A_RECORDING.fullmatch(path.name):
-            raise ToolsegError(
-                f"{path} would become a part of {around[0]}, which is an input of this command: "
-                "choose a place outside it"
-            )
+        stores = [store for store in closed if place.is_relative_to(_real(store))]
+        if stores := stores + list(filter(is_store, (parent, *parent.parents))):
+            raise ToolsegError(f"{stores[0]} is for the labels themselves: choose another place")
+        for real in filter(parent.is_relative_to, folders):
+            # Its name in that folder, and its own name where it would lie beside inputs.
+            names = (*parent.relative_to(real).parts, path.name)[0], path.name * (parent in holders)
+            if any(map(_NAME_IN_A_RECORDING.fullmatch, names)):
+                raise ToolsegError(
+                    f"{path} would become a part of {folders[real]}, which is an input of this "
+                    "command: choose a place outside it"
+                )
+
+
+def is_store(folder: Path) -> bool:
+    """Tell whether `toolseg label` keeps labels in this folder."""
+    return (folder / STORE_MANIFEST).is_file()
 
 
 def check_free(path: Path, overwrite: bool | None = None) -> None:

@@ -24,7 +24,7 @@ from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.segmenter import Segmenter
 from toolseg_ros.instruments import LEVELS, Arms
 from toolseg_ros.instruments.arms import NO_ARM
-from toolseg_ros.labels import SEGMENT, Origin, encode_mask, is_store, read_mark
+from toolseg_ros.labels import SEGMENT, Origin, encode_mask, read_mark
 from toolseg_ros.outputs import clear_partials, staged, staged_file
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording, VideoWriter
@@ -51,8 +51,6 @@ class MaskFiles:
         for folder in (out, self.masks):
             if folder.exists() and not folder.is_dir():
                 raise ToolsegError(f"{folder} is not a folder: choose another --out")
-        if is_store(out):
-            raise ToolsegError(f"{out} is for labels: choose another --out")
         clear_partials(out)
         if not overwrite and out.is_dir() and any(out.iterdir()):
             raise ToolsegError(
