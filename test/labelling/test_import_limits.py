@@ -3,6 +3,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from support.bags import save_image
 from support.label_files import box, write_coco, write_cvat
 
 from toolseg_ros.labelling.exchange import archives
@@ -63,3 +64,11 @@ def test_shapes_and_classes_within_reason(refusal):
     assert "images.0" in refusal("a.json")
     write_cvat("job", "".join(f"class {n}:\n" for n in range(300)), {})
     assert "limit of 255 classes" in refusal("job")
+
+
+def test_manifests_within_reason(refusal):
+    save_image(Path("todo/masks/frame0.png"), box())
+    for mib, cause in (65, "the limit is 64 MiB"), (2, "the limit is 1 MiB"):
+        with Path("todo/toolseg-export.jsonl").open("wb") as file:
+            file.truncate(mib << 20)
+        assert cause in refusal("todo/masks")

@@ -17,7 +17,6 @@ from toolseg_ros.labels.manifest import (
     LABEL_FOLDERS,
     LOSSY_SUFFIXES,
     Manifest,
-    is_store,
 )
 from toolseg_ros.labels.mask_folder import (
     LARGEST_IMAGE,
@@ -41,6 +40,7 @@ from toolseg_ros.labels.masks import (
 from toolseg_ros.labels.names import frame_of, spellings
 from toolseg_ros.labels.origins import SEGMENT, Label, Origin, encode_mask, pixel_digest, read_mark
 from toolseg_ros.labels.store import LabelStore, StorePlace
+from toolseg_ros.outputs import is_store
 
 __all__ = [
     "EXPORT_MANIFEST",

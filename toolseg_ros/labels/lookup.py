@@ -11,11 +11,12 @@ from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels.annotation import Annotation, LabelError, one_eye
 from toolseg_ros.labels.listing import frame_key, has_suffix, images_by_frame
-from toolseg_ros.labels.manifest import LOSSY_SUFFIXES, Manifest, is_store
+from toolseg_ros.labels.manifest import LOSSY_SUFFIXES, Manifest
 from toolseg_ros.labels.mask_folder import MaskFolder, classes_in, read_label
 from toolseg_ros.labels.masks import ClassChoice, decode_classes, decode_mask
 from toolseg_ros.labels.origins import SEGMENT, Label, Origin, pixel_digest
 from toolseg_ros.labels.store import LabelStore
+from toolseg_ros.outputs import is_store
 from toolseg_ros.stream import Frame, Message
 from toolseg_ros.wording import some
 
@@ -167,7 +168,7 @@ class Labels:
                 return eye
         (rows, columns), (height, width) = found.mask.shape, shape[:2]
         if found.fits((width, height)):
-            cause = "is it transposed?"
+            cause = "is it transposed, or cropped?"
         elif found.fits((2 * height, width)):
             cause = "if the masks show one eye, say which with --side-by-side left or right"
         else:

@@ -24,14 +24,14 @@ from toolseg_ros.labels.listing import IMAGE_SUFFIXES, files_in, frame_key, has_
 from toolseg_ros.labels.masks import decode_mask
 from toolseg_ros.labels.names import spellings
 from toolseg_ros.labels.origins import EDITED, MARK_BYTES, Label, Origin, pixel_digest, read_mark
-from toolseg_ros.outputs import staged
-from toolseg_ros.validation import check_size, describe
+from toolseg_ros.outputs import STORE_MANIFEST, staged
+from toolseg_ros.validation import MIB, check_size, describe
 
-MANIFEST, EXPORT_MANIFEST = "toolseg-labels.jsonl", "toolseg-export.jsonl"
+EXPORT_MANIFEST = "toolseg-export.jsonl"
 LABEL_FOLDERS = ("ground_truth", "masks", "labels")
 LOSSY_SUFFIXES = (".jpg", ".jpeg", ".webp")
 
-_LONGEST_LINE = 1 << 20
+_LONGEST_LINE, _LARGEST_EXPORT = MIB, 64 * MIB
 
 Line = TypeVar("Line", bound=BaseModel)
 _Digest = Annotated[str, Field(pattern="^[0-9a-f]*$")]
@@ -64,12 +64,14 @@ class Entry(BaseModel):
 class Manifest:
     """What is known of the masks in a folder. Without a manifest, that is what they say."""
 
-    def __init__(self, folder: Path, name: str = MANIFEST) -> None:
+    def __init__(self, folder: Path, name: str = STORE_MANIFEST) -> None:
         self.folder, self.path = folder, folder / name
         self._home = folder.parent if folder.name in LABEL_FOLDERS else folder
         exported = self._home / EXPORT_MANIFEST
         if self._home != folder and exported.exists() and not self.path.exists():
             self.path = exported
+        if self.path == exported and exported.exists():  # A store's own must always open.
+            check_size(exported.stat().st_size, exported, "an export's manifest", _LARGEST_EXPORT)
         self.view: str | None = None
         self.history: defaultdict[str, list[Entry]] = defaultdict(list)
         """By `frame_key`, the oldest first."""
@@ -199,8 +201,3 @@ class Manifest:
             raise ToolsegError(
                 f"{self.path} is damaged, or from a newer toolseg ({describe(error)})"
             ) from None
-
-
-def is_store(folder: Path) -> bool:
-    """Tell whether `toolseg label` keeps labels in this folder."""
-    return (folder / MANIFEST).is_file()

@@ -22,10 +22,10 @@ from toolseg_ros.digests import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels.annotation import Annotation
 from toolseg_ros.labels.listing import entries, frame_key, images_by_frame
-from toolseg_ros.labels.manifest import Manifest, is_store
+from toolseg_ros.labels.manifest import Manifest
 from toolseg_ros.labels.masks import decode_mask
 from toolseg_ros.labels.origins import Label, Origin, encode_mask, pixel_digest
-from toolseg_ros.outputs import staged
+from toolseg_ros.outputs import is_store, staged
 from toolseg_ros.stream import at_size_of, encode_png
 
 logger = logging.getLogger(__name__)
