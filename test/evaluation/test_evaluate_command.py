@@ -262,3 +262,12 @@ def test_one_recordings_store_does_not_label_another(evaluate):
     for recordings in (["p", "q"], ["q"]):
         result = evaluate(*recordings, "--labels", "p_labels", "--json", "s.json")
         assert result.code == 1 and result.err.count("\n") == 1 and not Path("s.json").exists()
+
+
+def test_the_models_own_masks_are_told_from_labels_even_when_saved_again(evaluate, tiny_model):
+    masks = stepped_masks(tiny_model, write_folder(Path("clip"), 3))
+    for number in (0, 1):
+        cv2.imwrite(f"clip/ground_truth/frame{number}.png", masks[number])
+    result = evaluate("clip", "--class", 255, "--json", "scores.json")
+    assert "Labels that equal the model's mask in every pixel: 2." in result.out
+    assert read_json("scores.json")["labels_equal_to_masks"] == 2

@@ -128,6 +128,11 @@ def _notes(overall: Scored) -> list[str]:
             f"Frames that the model was trained on: {trained} of {len(overall.frames)} (Trained). "
             "Their scores say little about new footage."
         )
+    if equal := overall.labels_equal_to_masks:
+        notes.append(
+            f"Labels that equal the model's mask in every pixel: {equal}. "
+            "They were probably made by it, and then say nothing of its accuracy."
+        )
     if scored := overall.model_labelled_scored:
         notes.append(
             f"Model-labelled frames in these scores: {scored}. "

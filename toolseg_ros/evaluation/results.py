@@ -46,6 +46,11 @@ class Scored:
         """How many of the frames the model has learnt from."""
         return sum(frame.trained_on for frame in self.frames)
 
+    @property
+    def labels_equal_to_masks(self) -> int:
+        """How many labels, of no known machine, are the model's own mask in every pixel."""
+        return sum(f.scores[CLEAN].iou == 100 and not f.model_labelled for f in self.frames)
+
     def summary(self, condition: str = CLEAN) -> Summary:
         """Summarise the frames under one condition."""
         return summarise(frame.scores[condition] for frame in self.frames)
@@ -57,6 +62,7 @@ class Scored:
             "model_labelled_left_out": self.model_labelled_left_out,
             "model_labelled_scored": self.model_labelled_scored,
             "trained_on_frames": self.trained_on_frames,
+            "labels_equal_to_masks": self.labels_equal_to_masks,
             "under": {name: asdict(self.summary(name)) for name in self.conditions[1:]},
         }
 
