@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 from unittest import mock
 
+import cv2
 import pytest
 from support.labelled_folders import write_folder
 
@@ -157,6 +158,18 @@ def test_a_released_result_opens_whole_and_is_never_mixed_with_new_ones(
     swapped = "--train", tmp_path / "scored", "--score", tmp_path / "training"
     assert "in training recordings, scored recordings:" in ablate(out, *swapped).err
     assert [json.loads(path.read_text()) for path in out.glob("results/*")] == [stored]
+
+
+def test_a_copy_that_was_encoded_again_is_not_scored(ablate, tmp_path):
+    scenes = Simulation(size=(64, 48), training=1, scored=1, frames=3)
+    [training], _ = ablation_data.simulate(scenes, tmp_path)
+    copy = shutil.copytree(training, tmp_path / "copy")
+    for path in list(copy.glob("images/*")):
+        cv2.imwrite(str(path.with_suffix(".jpg")), cv2.imread(str(path)))
+        path.unlink()
+    refused = ablate(tmp_path / "out", "--train", training, "--score", copy)
+    assert "shows the same pictures" in refused.err
+    assert not (tmp_path / "out").exists()
 
 
 def test_its_outputs_never_replace_or_join_its_inputs(ablate, tiny_plan, tmp_path):

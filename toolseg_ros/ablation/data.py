@@ -13,13 +13,14 @@ from toolseg_ros.ablation.plan import Simulation
 from toolseg_ros.digests import digest_files
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation import check_labelled
+from toolseg_ros.models import Architecture, ModelSpec
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
-from toolseg_ros.recordings import ReadOptions, Recording, Wanted, open_recordings
+from toolseg_ros.recordings import ReadOptions, Recording, Wanted, check_own_labels, open_recordings
 from toolseg_ros.robot import Calibration
 from toolseg_ros.simulation import Scene, misregistered
 from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, JointLayout, encode_png
-from toolseg_ros.training.data.split import overlapping
+from toolseg_ros.training.data.split import Split, overlapping
 
 FIRST_TRAINING, FIRST_SCORED = 1000, 2000
 """Scene seeds, clear of each other and of those that the shipped networks were trained on."""
@@ -27,6 +28,9 @@ FIRST_TRAINING, FIRST_SCORED = 1000, 2000
 RATE = 15
 """Simulated frames a second."""
 
+_SMALL_PICTURES = ModelSpec(
+    architecture=Architecture(size=(32, 32)), channels=DEFAULT_LAYOUT.channels
+)
 _INDEXES = ("metadata.yaml", "index.json", "-wal", "-shm", "-journal")
 """Files that tools rewrite while a recording stays the same."""
 
@@ -63,6 +67,7 @@ class Data:
 
     @classmethod
     def of(cls, training: Sequence[Recording], scored: Sequence[Recording]) -> "Data":
+        check_own_labels([*training, *scored])
         for recording in scored:
             check_labelled(recording)
         if not any(recording.label_count for recording in training):
@@ -71,6 +76,7 @@ class Data:
         copies = [each.path for key, each in judged.items() if key in learnt]
         if leaks := overlapping(scored, training) + copies:
             raise ToolsegError(f"{leaks[0]} is to be scored, but it or a copy is also in --train")
+        Split.load(training, scored, _SMALL_PICTURES)  # It refuses a copy that was encoded again.
         return cls(list(learnt.values()), list(judged.values()))
 
     @property
