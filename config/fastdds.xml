@@ -2,7 +2,7 @@
 <!--
   A 64 MB shared-memory segment for Fast DDS. The default, 512 kB, is smaller than one frame, so
   frames are resent or lost. The segment belongs to the sender: give this file to the camera too,
-  through FASTRTPS_DEFAULT_PROFILES_FILE.
+  through FASTRTPS_DEFAULT_PROFILES_FILE (from Kilted on, FASTDDS_DEFAULT_PROFILES_FILE).
 
   It names no UDP transport on purpose. ROS keeps a process on this machine (ROS_LOCALHOST_ONLY,
   ROS_AUTOMATIC_DISCOVERY_RANGE) by replacing the built-in transports, and one named here would

@@ -19,7 +19,7 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE, reason_to_skip_profile
+from toolseg_ros.node.dds_profile import profile_environment
 from toolseg_ros.node.isolation import private_graph
 
 # The default and the description of each. segment.launch.py reads the last eight too.
@@ -54,8 +54,7 @@ def _replay(context: LaunchContext) -> list[Action]:
     share = Path(get_package_share_directory("toolseg"))
     graph = ExitStack()
     domain = graph.enter_context(private_graph(_chosen_domain(given["domain"])))
-    if not reason_to_skip_profile():
-        context.environment[PROFILE_VARIABLE] = str(share / "config" / PROFILE_NAME)
+    context.environment.update(profile_environment())
 
     if given["image_right"]:
         given["stereo"] = given["stereo"] or "topics"

@@ -12,7 +12,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE, reason_to_skip_profile
+from toolseg_ros.node.dds_profile import profile_environment
 
 # An argument that is left empty leaves the choice to the config file, and then to the node.
 ARGUMENTS = {
@@ -45,9 +45,7 @@ def generate_launch_description() -> LaunchDescription:
 def _nodes(context: LaunchContext) -> list[Action]:
     given = {name: value for name in ARGUMENTS if (value := context.launch_configurations[name])}
     shipped = Path(get_package_share_directory("toolseg"), "config")
-    environment = (
-        {} if reason_to_skip_profile() else {PROFILE_VARIABLE: f"{shipped / PROFILE_NAME}"}
-    )
+    environment = profile_environment()
     segmenter = Node(
         package="toolseg",
         executable="segment_node",

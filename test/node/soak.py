@@ -12,7 +12,7 @@ from sensor_msgs.msg import Image
 from support.live_rig import MS, SECOND, empty_rig, header, joint_state, picture, raw
 from support.ros import SEGMENT_NODE, child, wait_until
 
-from toolseg_ros.node.dds_profile import PROFILE_NAME, PROFILE_VARIABLE
+from toolseg_ros.node.dds_profile import profile_environment
 from toolseg_ros.process import keep_large_buffers
 from toolseg_ros.progress import track
 from toolseg_ros.stream import ECM_JOINTS, PSM_JOINTS
@@ -76,10 +76,9 @@ def main(
 ):
     """Soak segment_node over real DDS. Exit 1 on any failure, or if its memory grows by 5%."""
     keep_large_buffers()
-    profile = Path(__file__).parents[2] / "config" / PROFILE_NAME
     command = [*SEGMENT_NODE, "--ros-args", "-p", f"device:={device}"]
     command += ["-p", f"model:={model}"] if model else []
-    with empty_rig(**{PROFILE_VARIABLE: str(profile)}) as rig, child(command, 24 * 3600) as node:
+    with empty_rig(**profile_environment()) as rig, child(command, 24 * 3600) as node:
         wait_until(lambda: rig.value("state") == "active", "the node", node, timeout=300)
         soak, process = Soak(rig, width, height), psutil.Process(node.pid)
         began, cycled = time.monotonic(), 0

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from toolseg_ros.node import dds_profile
-from toolseg_ros.node.dds_profile import PROFILE_NAME, reason_to_skip_profile
+from toolseg_ros.node.dds_profile import PROFILE_NAME, profile_environment, reason_to_skip_profile
 
 
 @pytest.fixture(autouse=True)
@@ -21,8 +21,13 @@ def test_the_profile_opens_no_socket_that_localhost_only_would_not_close():
     assert profile.findtext(".//{*}useBuiltinTransports") == "true"
 
 
-def test_it_is_used_on_a_plain_machine():
+@pytest.mark.parametrize("library", ["fastrtps", "fastdds"])
+def test_it_is_used_on_a_plain_machine_by_the_name_that_its_fast_dds_knows(monkeypatch, library):
+    Path("lib").mkdir()
+    Path(f"lib/lib{library}.so.1").touch()
+    monkeypatch.setattr(dds_profile.sys, "prefix", ".")
     assert reason_to_skip_profile() is None
+    assert list(profile_environment()) == [f"{library.upper()}_DEFAULT_PROFILES_FILE"]
 
 
 @pytest.mark.parametrize(

@@ -5,34 +5,34 @@ import shutil
 import sys
 from pathlib import Path
 
-PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+"""For Fast DDS 2, until Jazzy, and for Fast DDS 3, with which ROS warns of the first."""
 PROFILE_NAME = "fastdds.xml"
 
-_USER_VARIABLES = (PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
+_USER_VARIABLES = (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")
 _USER_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 _SHARED_MEMORY = Path("/dev/shm")
 _ROOM = 256 << 20  # Bytes for the segments of the node and RViz, and as much again to spare.
 
 
-def use_shipped_profile() -> None:
-    """Give this process the profile, unless there is a reason not to. Call it before rclpy starts.
+def profile_environment() -> dict[str, str]:
+    """Return the variable that gives a process the profile, or none if there is a reason not to.
 
     A 1080p mask is four times the default segment, so without it pieces are lost and resent.
     """
-    if not reason_to_skip_profile() and (path := profile_path()).is_file():
-        os.environ[PROFILE_VARIABLE] = str(path)
-
-
-def profile_path() -> Path:
-    """Find the profile where colcon or pip installed it, or else in the checkout."""
     in_checkout = Path(__file__).parents[2] / "config" / PROFILE_NAME
-    return installed(f"share/toolseg/config/{PROFILE_NAME}") or in_checkout
+    path = installed(f"share/toolseg/config/{PROFILE_NAME}") or in_checkout
+    if reason_to_skip_profile() or not path.is_file():
+        return {}
+    return {PROFILE_VARIABLES[bool(installed("lib/libfastdds.so*"))]: str(path)}
 
 
-def installed(path: str) -> Path | None:
+def installed(pattern: str) -> Path | None:
     """Find a file under one of ROS's prefixes, or under Python's."""
     prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    return next((p for prefix in prefixes if prefix and (p := Path(prefix, path)).exists()), None)
+    return next(
+        (path for prefix in prefixes if prefix for path in Path(prefix).glob(pattern)), None
+    )
 
 
 def reason_to_skip_profile() -> str | None:

@@ -23,13 +23,13 @@ def main() -> NoReturn:
 
 
 def _run() -> None:
-    from toolseg_ros.node.dds_profile import use_shipped_profile
+    from toolseg_ros.node.dds_profile import profile_environment
     from toolseg_ros.process import cap_library_threads, keep_large_buffers
     from toolseg_ros.startup import libraries
 
     keep_large_buffers()
     cap_library_threads()
-    use_shipped_profile()
+    os.environ.update(profile_environment())
     with libraries("rclpy"):
         from toolseg_ros.node.context import ros_context
         from toolseg_ros.node.segmenter.node import SegmentNode

@@ -38,7 +38,7 @@ def test_it_masks_without_torch_or_a_clock_and_leaves_nothing_behind(rig, tiny_m
         assert rig.mask(raw(picture(0), 5)).any()
         assert "libtorch" not in mapped(node)
         maps = psutil.Process(node.pid).memory_maps()
-        (segment,) = [m.path for m in maps if "fastrtps" in m.path and m.size > 64 << 20]
+        (segment,) = [m.path for m in maps if "/dev/shm/fast" in m.path and m.size > 64 << 20]
         assert node.stop(signal.SIGINT) == 0
         assert "Traceback" not in node.output
     assert not Path(segment).exists()
@@ -55,7 +55,7 @@ def test_it_says_that_it_is_loading_and_can_be_stopped_then(rig, tiny_model, mon
         assert "Traceback" not in node.output
 
 
-@pytest.mark.parametrize("library", ["_ctypes", "_rclpy_pybind11", "cv2", "libfastrtps"])
+@pytest.mark.parametrize("library", ["_ctypes", "_rclpy_pybind11", "cv2", "libfastcdr"])
 def test_signals_at_any_moment_of_the_start_exit_0(rig, tiny_model, library):
     with child(node_command(tiny_model)) as node:
         wait_until(lambda: library in mapped(node) and catches_sigterm(node), library, node)

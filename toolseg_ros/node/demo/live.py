@@ -1,5 +1,6 @@
 """The demo over real DDS: a stock dVRK's topics, and the node started with no argument."""
 
+import os
 import subprocess
 import sys
 import time
@@ -15,7 +16,7 @@ from sensor_msgs.msg import Image
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.context import ros_node
-from toolseg_ros.node.dds_profile import use_shipped_profile
+from toolseg_ros.node.dds_profile import profile_environment
 from toolseg_ros.node.isolation import private_graph
 from toolseg_ros.node.replay.player import Player
 from toolseg_ros.process import keep_large_buffers
@@ -50,7 +51,7 @@ def run_live(frames: Sequence[Frame]) -> tuple[dict[int, Mask], dict[int, Rgb], 
         overlays[stamp_ns(overlay.header)] = decode_image(overlay)
 
     with private_graph():
-        use_shipped_profile()
+        os.environ.update(profile_environment())
         with _segment_node() as segmenter, _listener(mask=on_mask, overlay=on_overlay) as node:
             player = Player(node, dvrk.topics)
             _wait(lambda: player.node_takes(dvrk.left), "start", segmenter)

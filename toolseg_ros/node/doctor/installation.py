@@ -15,9 +15,9 @@ from toolseg_ros import __version__
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models import ModelFile
 from toolseg_ros.node.dds_profile import (
-    PROFILE_VARIABLE,
+    PROFILE_VARIABLES,
     installed,
-    profile_path,
+    profile_environment,
     reason_to_skip_profile,
 )
 
@@ -108,12 +108,12 @@ def _starter_model() -> str:
 
 
 def _profile() -> list[str]:
-    own = os.environ.get(PROFILE_VARIABLE)
-    if own and not Path(own).is_file():
-        return [f"PROBLEM: {PROFILE_VARIABLE} is {own}, which does not exist"]
+    for name in PROFILE_VARIABLES:
+        if (own := os.environ.get(name)) and not Path(own).is_file():
+            return [f"PROBLEM: {name} is {own}, which does not exist"]
     if reason := reason_to_skip_profile():
         return [f"the node adds none, as {reason}"]
     return [
         "the node takes 64 MB of shared memory. For the camera's terminal:",
-        f"export {PROFILE_VARIABLE}={shlex.quote(str(profile_path()))}",
+        shlex.join(["export", *map("=".join, profile_environment().items())]),
     ]
