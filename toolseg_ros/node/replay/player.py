@@ -20,7 +20,8 @@ from rosgraph_msgs.msg import Clock
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.context import ros_node
-from toolseg_ros.node.replay.playlist import Playlist, Stereo
+from toolseg_ros.node.replay.playlist import Playlist
+from toolseg_ros.node.segmenter.settings import Stereo
 from toolseg_ros.recordings import ReadOptions
 from toolseg_ros.robot import Calibration
 from toolseg_ros.simulation.dvrk import Serialised, Topic

@@ -8,18 +8,18 @@ from heapq import merge
 from itertools import tee
 from operator import attrgetter
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.replay.score import with_ignored
+from toolseg_ros.node.segmenter.settings import Stereo
 from toolseg_ros.recordings import BagRecording, ReadOptions, Recording, deserialise, open_recording
 from toolseg_ros.simulation.dvrk import Serialised, StockDvrk, Topic
 from toolseg_ros.simulation.messages import image_message, serialise
 from toolseg_ros.stream import IMAGE, SECOND, Frame, joint_topics, right_eye, stamp_ns
 
-Stereo: TypeAlias = Literal["auto", "none", "topics", "side_by_side"]
 _Messages: TypeAlias = Iterator[tuple[Serialised, Frame | None]]
 
 LABEL_TOPICS = ("/replay/ground_truth", "/replay/right/ground_truth")

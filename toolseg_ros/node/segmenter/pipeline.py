@@ -42,7 +42,6 @@ class Pipeline:
         self._inference = inference
         self._has_left_eye = has_left_eye
         self._find_eyes = find_eyes
-        self._watch = SideBySideWatch()
         self._model = model
         self.restart()
 
@@ -52,7 +51,7 @@ class Pipeline:
         All state is made afresh, as the old may be in the inference thread's hands.
         """
         self._model = model = model or self._model
-        self.found_two_eyes = False
+        self.found_two_eyes, self._watch = False, SideBySideWatch()
         calibration = model.calibration if self._has_left_eye else None
         self._segmenters = [model.twin() if calibration else model.calibrated(None)]
         if self._find_eyes or len(self._eyes) == 2:
@@ -118,9 +117,8 @@ class Pipeline:
                 unused.reset()
         views = []
         for each, segmenter in zip(frames, segmenters, strict=False):
-            own = replace(
-                each, joints=each.joints[: len(segmenter.layout)]
-            )  # Less a calibration's.
+            # A calibration's further channels come last, and are the left eye's alone.
+            own = replace(each, joints=each.joints[: len(segmenter.layout)])
             views.append(View(each.rgb, segmenter.predict_frame(own)))
         return views
 

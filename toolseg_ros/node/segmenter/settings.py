@@ -1,11 +1,13 @@
 """The node's parameters, each declared once."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from toolseg_ros.errors import ToolsegError
+
+Stereo: TypeAlias = Literal["auto", "none", "topics", "side_by_side"]
 
 
 class Settings(BaseModel):
@@ -25,7 +27,7 @@ class Settings(BaseModel):
     threads: int = Field(
         default=2, ge=1, le=64, frozen=True, description="CPU threads for the network and OpenCV."
     )
-    stereo: Literal["auto", "none", "topics", "side_by_side"] = Field(
+    stereo: Stereo = Field(
         default="auto",
         frozen=True,
         description="Where the right eye is. auto masks a side-by-side picture half by half.",
