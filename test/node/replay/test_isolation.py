@@ -72,6 +72,7 @@ def test_the_shell_is_restored(monkeypatch):
     assert dict(os.environ) == before
 
 
+@pytest.mark.slow
 def test_a_child_joins_the_graph_of_its_test_and_no_other():
     program = "import rclpy; rclpy.init(); rclpy.spin(rclpy.create_node('visitor'))"
     with (
