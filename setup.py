@@ -60,7 +60,7 @@ setup(
         "safetensors>=0.5,<1",
         "scipy>=1.11,<2",
         "tensorboard>=2.18,<3",
-        "timm>=1.0.20,<2",
+        "timm>=1.1,<2",
         "torch>=2.8,<3",
         "typer>=0.29,<0.37",
         "zstandard>=0.22,<1",
