@@ -14,16 +14,13 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-
 from toolseg_ros.arrays import Mask
 from toolseg_ros.digests import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.concurrency import branch, read_ahead, write_behind
 from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.segmenter import Segmenter
-from toolseg_ros.instruments import LEVELS, Arms
-from toolseg_ros.instruments.arms import NO_ARM
+from toolseg_ros.instruments import Arms
 from toolseg_ros.labels import SEGMENT, Origin, encode_mask, read_mark
 from toolseg_ros.outputs import clear_partials, staged, staged_file
 from toolseg_ros.progress import track
@@ -151,7 +148,7 @@ class _Drafts:
             name = f"{frame.name}_{self._repeats[frame.name]}"
         self.masks.add(name, join([prediction.mask for _, prediction in eyes]))
         if self.arms:
-            self.arms.add(name, join([_arms_image(prediction) for _, prediction in eyes]))
+            self.arms.add(name, join([prediction.draw_arms() for _, prediction in eyes]))
         if self.tips and (arms := eyes[0][1].arms):
             csv.writer(self.tips, lineterminator="\n").writerows(_tip_rows(name, arms))
             self._warnings.update(arms.warnings)
@@ -168,11 +165,6 @@ class _Drafts:
                 f"{recording}: {self._repeats.total()} of the frames share a name with an earlier "
                 "one; their masks are NAME_1.png, NAME_2.png and so on"
             )
-
-
-def _arms_image(prediction: Prediction) -> Mask:
-    image = prediction.arms_image
-    return prediction.mask & np.uint8(LEVELS[NO_ARM]) if image is None else image
 
 
 def _tip_rows(frame: str, arms: Arms) -> Iterator[list[object]]:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backends import Logits
-from toolseg_ros.instruments import Arms
+from toolseg_ros.instruments import LEVELS, Arms
+from toolseg_ros.instruments.arms import NO_ARM
 from toolseg_ros.stream import Canvas, Part, draw_overlay, to_probability
 
 _PARTS = ("shaft", "wrist", "jaws")
@@ -70,6 +71,10 @@ class Prediction:
     def draw_mask(self) -> Mask:
         """Return the mask as a new array, which the caller may change."""
         return self._draw(self._logits, binary=True)
+
+    def draw_arms(self) -> Mask:
+        """Return `arms_image`. For an eye with no calibration, no instrument belongs to an arm."""
+        return self.mask & np.uint8(LEVELS[NO_ARM]) if self.arms_image is None else self.arms_image
 
     def overlay(self, rgb: Rgb) -> Rgb:
         """Return a copy of the picture with the instruments tinted, and any arms named."""

@@ -1,5 +1,7 @@
 """The node with a calibration."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from support.ros import require_ros, wait_until
@@ -9,9 +11,11 @@ require_ros("geometry_msgs")
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
+from std_msgs.msg import Header
 from support.live_rig import MS, active_rig, pixels, raw
 from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
 
+from toolseg_ros.node.segmenter.publishers import Publishers, View
 from toolseg_ros.robot import Calibration
 from toolseg_ros.stream import Aligner
 
@@ -58,6 +62,18 @@ def test_the_left_eye_gets_arms_tips_and_colours(rig, path):
     right = pixels(rig.answer(image, "/toolseg/right/mask"))
     assert np.array_equal(right, paint_segmenter(None).step(EYE))
     assert not rig.node.count_publishers("/toolseg/right/arms")
+
+
+def test_in_one_image_of_both_eyes_the_right_eyes_instruments_are_of_no_arm(path):
+    topics, calibrations = {}, (Calibration.read(path), None)
+    node = Mock(create_publisher=lambda _, name, __: topics.setdefault(name, Mock()))
+    publishers = Publishers(node, "~")
+    publishers.advertise_arms(calibrations[0].arms)
+    left, right = (paint_segmenter(each).predict(EYE, JOINTS) for each in calibrations)
+    publishers.publish_extras(Header(), [View(EYE, left), View(EYE, right)], 2 * EYE.shape[1])
+    (image,) = topics["~/arms"].publish.call_args.args
+    assert right.mask.any()
+    assert np.array_equal(pixels(image), np.hstack([left.arms_image, right.mask & 64]))
 
 
 def stream_until(rig, eye, condition):

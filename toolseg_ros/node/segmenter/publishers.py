@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from geometry_msgs.msg import Point, PointStamped
 from rclpy.node import Node
 from rclpy.publisher import Publisher
@@ -24,16 +23,11 @@ class View(NamedTuple):
     prediction: Prediction
 
 
-def _arms_image(view: View) -> Mask:
-    image = view.prediction.arms_image
-    return np.zeros_like(view.prediction.mask) if image is None else image
-
-
 _IMAGES: dict[str, Callable[[View], Mask | Rgb]] = {
     "mask": lambda view: view.prediction.mask,
     "probability": lambda view: view.prediction.probability,
     "overlay": lambda view: view.prediction.overlay(view.rgb),
-    "arms": _arms_image,
+    "arms": lambda view: view.prediction.draw_arms(),
 }
 
 
