@@ -4,6 +4,7 @@ import time
 from contextlib import contextmanager
 from itertools import takewhile
 
+import numpy as np
 import pytest
 from support.ros import in_thread, require_ros
 
@@ -11,7 +12,8 @@ from toolseg_ros.node.doctor import installation
 from toolseg_ros.node.doctor.rig import Rig
 from toolseg_ros.recordings import DelayEstimate, StreamStats
 from toolseg_ros.simulation.dvrk import StockDvrk
-from toolseg_ros.stream import DEFAULT_LAYOUT
+from toolseg_ros.simulation.messages import image_message
+from toolseg_ros.stream import DEFAULT_LAYOUT, SECOND
 
 LEFT, RIGHT = "/rig/left/image_raw", "/rig/right/image_raw"
 
@@ -121,6 +123,16 @@ def test_the_launch_line_carries_what_was_measured(monkeypatch):
     view.side_by_side = True
     monkeypatch.setattr(view.survey.delay, "estimate", lambda: DelayEstimate(0.1204))
     assert view.commands()["Run"][0].endswith(":=/both stereo:=side_by_side video_delay:=0.12")
+
+
+def test_a_malformed_image_is_named_even_after_another_problem():
+    view, black = view_of("/a"), np.zeros((8, 8, 3), np.uint8)
+    for number in range(1, 8):
+        image = image_message(number * SECOND // 2, black)
+        image.data = image.data[: -number if number > 5 else None]
+        view.add_image("/a", image, number * SECOND // 2)
+    _, malformed, dark = view.findings()["Camera"]
+    assert "malformed image" in malformed and "the picture is black" in dark
 
 
 def test_each_of_several_cameras_gets_a_line_in_which_its_name_stays_text():

@@ -33,7 +33,8 @@ class Rig:
     duplicates: list[str] = field(default_factory=list)
     node_reports: dict[str, str] = field(default_factory=dict)
     """The last diagnostics of each running segment_node, by the name of the status."""
-    _problems: dict[str, None] = field(default_factory=dict)
+    _malformed: str = ""
+    _signal_faults: set[str] = field(default_factory=set)
     _signal: VideoSignal = field(default_factory=VideoSignal)
     _watch: SideBySideWatch = field(default_factory=SideBySideWatch)
 
@@ -45,16 +46,16 @@ class Rig:
         try:
             rgb = decode_image(image)
         except ToolsegError as error:
-            self._problems = self._problems or {f"malformed image: {error}": None}
+            self._malformed = self._malformed or f"malformed image: {error}"
             return
         self.survey.add_picture(topic, stamp_ns(image.header), rgb)
         self.side_by_side |= self._watch.sees(rgb)
         self._signal.add(rgb, arrival_ns)
-        self._problems |= dict.fromkeys(self._signal.warnings)
+        self._signal_faults.update(self._signal.warnings)
 
     def findings(self) -> dict[str, list[str]]:
         """Return lines under headings."""
-        problems = [*self._problems]
+        problems = [*filter(None, [self._malformed]), *sorted(self._signal_faults)]
         if self.camera and not self.survey.streams[self.camera].count:
             problems.append("it has a publisher, but no image came")
         reports = [f"{name}: {message}" for name, message in self.node_reports.items()]
