@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
@@ -62,14 +61,6 @@ class ImageSubscription:
             self._subscription = None
 
 
-class JointMessage(NamedTuple):
-    """A message with the topic it came on, and when it came on the steady clock."""
-
-    topic: str
-    message: JointState
-    arrival_ns: int
-
-
 class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
     def can_execute(self, entity: object) -> bool:
         return False
@@ -101,12 +92,12 @@ class JointSubscriptions:
                 JointState, topic, lambda _: None, _JOINT_QOS, callback_group=self._group
             )
 
-    def take(self) -> list[JointMessage]:
-        """Return the messages that came since the last call, in order of arrival."""
+    def take(self) -> list[tuple[str, JointState, int]]:
+        """Return each new message's topic, itself and its arrival on the steady clock, in order."""
         messages = [each for topic in self._subscriptions for each in self._take_from(topic)]
-        return sorted(messages, key=lambda each: each.arrival_ns)
+        return sorted(messages, key=lambda each: each[-1])
 
-    def _take_from(self, topic: str) -> Iterator[JointMessage]:
+    def _take_from(self, topic: str) -> Iterator[tuple[str, JointState, int]]:
         with (handle := self._subscriptions[topic].handle):
             for _ in range(_JOINT_QOS.depth):
                 if (taken := handle.take_message(JointState, False)) is None:
@@ -114,4 +105,4 @@ class JointSubscriptions:
                 message, delivery = taken
                 received = delivery["received_timestamp"]  # Wall clock; 0 if DDS does not say.
                 waited = max(0, time.time_ns() - received) if received else 0
-                yield JointMessage(topic, message, time.monotonic_ns() - waited)
+                yield topic, message, time.monotonic_ns() - waited

@@ -1,14 +1,20 @@
-from toolseg_ros.node.segmenter.cameras import CameraChoice
+from toolseg_ros.node.segmenter.cameras import Cameras
 
 LEFT, RIGHT = "/rig/left/image_raw", "/rig/right/image_raw"
 
 
+def cameras(remapped=False):
+    return Cameras(
+        lambda _, only_expand=False: "/x" if remapped and only_expand else "/image", False
+    )
+
+
 def after(*graphs, remapped=False):
     """Show each graph for two looks, a second apart, and return the topic that is followed."""
-    choice = CameraChoice("/image", remapped)
+    choice = cameras(remapped)
     for second, names in enumerate(graph for graph in graphs for _ in range(2)):
         choice.update(dict.fromkeys(names, "sensor_msgs/msg/Image"), second)
-    return choice.topic
+    return choice.topics["image"]
 
 
 def test_a_remapped_topic_is_never_replaced():
@@ -16,9 +22,9 @@ def test_a_remapped_topic_is_never_replaced():
 
 
 def test_a_half_discovered_graph_is_not_chosen_from():
-    choice = CameraChoice("/image", remapped=False)
+    choice = cameras()
     choice.update({"/a/image_raw": "sensor_msgs/msg/Image"}, 10.0)
-    assert choice.topic == "/image"
+    assert choice.topics["image"] == "/image"
 
 
 def test_the_left_eye_takes_over_from_a_right_eye_that_started_first():

@@ -113,6 +113,7 @@ def test_an_impossible_transition_is_refused(rig):
 
 def test_lifecycle_cycles_start_afresh_without_loading_or_leaking(rig, reference, monkeypatch):
     monkeypatch.setattr(Segmenter, "load", None)
+    first_mask(rig)  # The inference thread starts with the first picture.
     threads, expected = threading.active_count(), reference.step(picture(0))
     camera, stamp = rig.advertise("/image"), rig.new_epoch()
     for cycle in range(2):

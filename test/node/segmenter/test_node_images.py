@@ -26,7 +26,7 @@ def gate(monkeypatch):
     step = Segmenter.predict
 
     def held(self, *arguments):
-        if threading.current_thread().name == "inference":
+        if threading.current_thread().name.startswith("inference"):
             held.reached.set()
             assert held.open.wait(30)
         return step(self, *arguments)

@@ -37,14 +37,13 @@ class ModelLoader:
         """Begin to load a model and its calibration. A missing or damaged file is refused now."""
         if self._loading:
             raise ToolsegError(f"still {self.activity}: try again when that is done")
-        path = settings.model or None
         try:
-            ModelFile.read(path)
+            file = ModelFile.read(settings.model or None)
         except OSError as error:
             raise ToolsegError(f"cannot read {_model_name(settings)}: {error}") from error
         calibration = Calibration.read(settings.calibration) if settings.calibration else None
         thread = ThreadPoolExecutor(1, "loader")
-        self._loading = thread.submit(_load, path, settings, calibration)
+        self._loading = thread.submit(_load, file, settings, calibration)
         self._wanted, self.failure = settings, ""
         thread.shutdown(wait=False)
 
@@ -60,8 +59,8 @@ class ModelLoader:
         return self.model
 
 
-def _load(path: str | None, settings: Settings, calibration: Calibration | None) -> Segmenter:
-    model = Segmenter.load(path, settings.device, settings.threads)
+def _load(file: ModelFile, settings: Settings, calibration: Calibration | None) -> Segmenter:
+    model = Segmenter.load(file, settings.device, settings.threads)
     # Masks must go on even if the camera is not the one that was calibrated.
     return model.calibrated(calibration, strict=False) if calibration else model
 

@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import cv2
+from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.context import Context
+from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -17,10 +20,9 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.graph import Graph
 from toolseg_ros.node.segmenter.cameras import Cameras
 from toolseg_ros.node.segmenter.diagnostics import Diagnostics, Silence, Status
-from toolseg_ros.node.segmenter.lifecycle import ManagedNode
 from toolseg_ros.node.segmenter.model_loader import FILES, ModelLoader
 from toolseg_ros.node.segmenter.parameters import declare_settings, on_settings_request
-from toolseg_ros.node.segmenter.pipeline import InferenceThread, Pipeline
+from toolseg_ros.node.segmenter.pipeline import Pipeline
 from toolseg_ros.node.segmenter.publishers import Publishers
 from toolseg_ros.node.subscriptions import ImageSubscription, JointSubscriptions
 from toolseg_ros.stream import default_joint_topics, joint_source, joint_topics
@@ -29,11 +31,14 @@ from toolseg_ros.wording import one_line
 _TICK = 0.2  # Seconds between looks at the graph, the loader and the node's own health.
 
 
-class SegmentNode(ManagedNode):
+class SegmentNode(LifecycleNode):  # type: ignore[misc]
     """Activates itself once its model is compiled. The model outlives every transition."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__("toolseg", context)
+        try:
+            super().__init__("toolseg", context=context)
+        except InvalidParameterTypeException as error:  # use_sim_time, which rclpy declares.
+            raise ToolsegError(str(error)) from error
         self._loader = ModelLoader()
         try:
             self._settings = declare_settings(self)
@@ -50,10 +55,13 @@ class SegmentNode(ManagedNode):
         self._diagnostics = Diagnostics(self)
         self._joints = JointSubscriptions(self)
         # Only while active: for each camera, its subscription and its pipeline.
-        self._inputs: dict[str, tuple[ImageSubscription, Pipeline]] = {}
-        self._inference: InferenceThread | None = None
+        self._images: dict[str, ImageSubscription] = {}
+        self._pipelines: dict[str, Pipeline] = {}
+        self._inference: ThreadPoolExecutor | None = None
         self._restoring_model = False
         on_settings_request(self, self._change_settings)
+        service = next(each for each in self.services if each.srv_type is ChangeState)
+        self._change_state, service.callback = service.callback, self._try_change_state
         # The node's own clock stands still under use_sim_time until /clock is published.
         self.create_timer(_TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -69,6 +77,11 @@ class SegmentNode(ManagedNode):
             executor.shutdown()
             self.destroy_node()
 
+    def destroy_node(self) -> None:
+        """Let go of all that keeps DDS up, or its segments stay in /dev/shm until a reboot."""
+        super().destroy_node()
+        self._state_machine.destroy_when_not_in_use()
+
     def _on_image(self, pipeline: Pipeline, image: Image | CompressedImage) -> None:
         arrival_ns = time.monotonic_ns()
         self._take_joints()
@@ -76,8 +89,24 @@ class SegmentNode(ManagedNode):
 
     def _take_joints(self) -> None:
         for topic, message, arrival_ns in self._joints.take():
-            for _, pipeline in self._inputs.values():
+            for pipeline in self._pipelines.values():
                 pipeline.stream.add_joints(topic, message, arrival_ns)
+
+    @property
+    def state(self) -> str:
+        """unconfigured, inactive, active or finalized."""
+        return str(self._state_machine.current_state[1])
+
+    def _try_change_state(
+        self, request: ChangeState.Request, response: ChangeState.Response
+    ) -> ChangeState.Response:
+        """Refuse an impossible transition, on which rclpy would crash."""
+        try:
+            return self._change_state(request, response)
+        except RuntimeError:
+            self.get_logger().warning(f"there is no transition {request.transition.id} from here")
+            response.success = False
+            return response
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         if self._loader.model is None:
@@ -102,26 +131,24 @@ class SegmentNode(ManagedNode):
 
     def _start_masking(self) -> None:
         assert self._loader.model is not None
-        self._inference = InferenceThread()
+        self._inference = ThreadPoolExecutor(1, "inference")
         stereo = self._settings.stereo
         for index, name in enumerate(self._cameras.topics):
             eyes = [self._eyes[index]] if stereo == "topics" else self._eyes
-            pipeline = Pipeline(
+            self._pipelines[name] = pipeline = Pipeline(
                 self._loader.model, eyes, self._inference, not index, find_eyes=stereo == "auto"
             )
-            self._inputs[name] = (
-                ImageSubscription(self, partial(self._on_image, pipeline)),
-                pipeline,
-            )
+            self._images[name] = ImageSubscription(self, partial(self._on_image, pipeline))
         self._follow_graph()
 
     def _stop_masking(self) -> None:
         """Unsubscribe and stop the thread. Nothing is published after this returns."""
-        while self._inputs:
-            self._inputs.popitem()[1][0].close()
+        for subscription in self._images.values():
+            subscription.close()
+        self._images, self._pipelines = {}, {}
         self._joints.follow([])
         if self._inference:
-            self._inference.stop()
+            self._inference.shutdown(cancel_futures=True)
             self._inference = None
 
     def _tick(self) -> None:
@@ -134,15 +161,15 @@ class SegmentNode(ManagedNode):
         self._graph.scan()
         for name, topic in self._cameras.update(self._graph.types, time.monotonic()).items():
             self.get_logger().info(f"taking {topic} for {name}")
-            if name in self._inputs:
-                self._inputs[name][1].restart()
-        if not self._inputs:
+            if name in self._pipelines:
+                self._pipelines[name].restart()
+        if not self._pipelines:
             return
         self._joints.follow(self._joint_topics())
         self._take_joints()  # So that the arms' states are known with no camera, too.
-        for name, (subscription, pipeline) in self._inputs.items():
+        for name, subscription in self._images.items():
             topic = self._cameras.topics[name]
-            pipeline.set_video_delay(self._settings.video_delay)
+            self._pipelines[name].set_video_delay(self._settings.video_delay)
             subscription.follow(topic, self._graph.offers.get(topic), self._settings.reliability)
 
     def _joint_topics(self) -> list[str]:
@@ -174,7 +201,7 @@ class SegmentNode(ManagedNode):
         if model is None:
             return
         self.get_logger().info(f"running {self._loader.name} on {model.device}")
-        for _, pipeline in self._inputs.values():
+        for pipeline in self._pipelines.values():
             pipeline.restart(model)
         if first and self.state == "unconfigured":
             self.trigger_configure()
@@ -187,8 +214,8 @@ class SegmentNode(ManagedNode):
             status.values |= {"model": loader.name, "device": loader.model.device}
         if loader.settings.calibration and name == "image":
             status.values["calibration"] = loader.settings.calibration
-        if name in self._inputs:
-            status.examine(*self._inputs[name], time.monotonic_ns())
+        if name in self._pipelines:
+            status.examine(self._images[name], self._pipelines[name], time.monotonic_ns())
             status.warnings += self._graph.duplicates([topic, *self._joints.topics])
             status.notes += filter(None, [loader.activity])
         elif loader.model:

@@ -1,7 +1,9 @@
 """One camera's way from an image message to published masks, over two threads."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 
@@ -24,11 +26,11 @@ class Pipeline:
         self,
         model: Segmenter,
         eyes: Sequence[Publishers],
-        inference: "InferenceThread",
+        inference: Executor,
         has_left_eye: bool,
         find_eyes: bool,
     ) -> None:
-        """A calibration is the left eye's alone.
+        """The cameras share `inference`, one thread. A calibration is the left eye's alone.
 
         With `find_eyes`, a picture that turns out to be side by side is masked half by half, and
         still gets one mask of its own size.
@@ -40,6 +42,8 @@ class Pipeline:
         """Of the last picture, if it was masked with a calibration."""
         self._eyes = eyes
         self._inference = inference
+        self._waiting: deque[Callable[[], None]] = deque(maxlen=1)
+        self._lock = threading.Lock()
         self._has_left_eye = has_left_eye
         self._find_eyes = find_eyes
         self._model = model
@@ -67,11 +71,25 @@ class Pipeline:
         self.stream.aligner.video_delay = seconds or measured or 0.0
 
     def receive(self, image: Image | CompressedImage, arrival_ns: int) -> None:
-        """Give a picture its joints, and queue it. Runs on the executor's thread."""
+        """Give a picture its joints, and queue it. Runs on the executor's thread.
+
+        It takes the place of one that still waits, and its turn too, so no camera is starved.
+        """
         pending = self.stream.receive("", image, stamp_ns(image.header), arrival_ns)
-        job = partial(self._process, self.stream, self._segmenters, pending, image.header)
-        dropped_one = self._inference.submit(self, partial(job, arrival_ns))
+        job = partial(
+            self._process, self.stream, self._segmenters, pending, image.header, arrival_ns
+        )
+        with self._lock:
+            dropped_one = bool(self._waiting)
+            self._waiting.append(job)
+        if not dropped_one:
+            self._inference.submit(self._take_turn)
         self.statistics.add_arrival(arrival_ns, dropped_one)
+
+    def _take_turn(self) -> None:
+        with self._lock:
+            job = self._waiting.pop()
+        job()
 
     def _process(
         self,
@@ -121,39 +139,3 @@ class Pipeline:
             own = replace(each, joints=each.joints[: len(segmenter.layout)])
             views.append(View(each.rgb, segmenter.predict_frame(own)))
         return views
-
-
-class InferenceThread:
-    """Holds at most one job for each camera, the newest, and serves the cameras in turn."""
-
-    def __init__(self) -> None:
-        self._waiting: dict[Hashable, Callable[[], None]] = {}
-        self._changed = threading.Condition()
-        self._stopped = False
-        self._thread = threading.Thread(target=self._serve, name="inference", daemon=True)
-        self._thread.start()
-
-    def submit(self, camera: Hashable, job: Callable[[], None]) -> bool:
-        """Queue `job`, and say whether an older one was dropped for it."""
-        with self._changed:
-            dropped = camera in self._waiting
-            self._waiting[camera] = job
-            self._changed.notify()
-        return dropped
-
-    def stop(self) -> None:
-        """Finish the job in hand, and forget the others."""
-        with self._changed:
-            self._stopped = True
-            self._waiting.clear()
-            self._changed.notify()
-        self._thread.join()
-
-    def _serve(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._stopped)
-                if self._stopped:
-                    return
-                job = self._waiting.pop(next(iter(self._waiting)))
-            job()
