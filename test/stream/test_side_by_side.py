@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from toolseg_ros.simulation import Scene
-from toolseg_ros.stream import SideBySideWatch, decode_file, is_side_by_side
+from toolseg_ros.stream import SideBySideWatch, decode_file
+from toolseg_ros.stream.side_by_side import is_side_by_side
 
 
 @pytest.fixture(scope="module")

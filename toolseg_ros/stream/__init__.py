@@ -40,7 +40,7 @@ from toolseg_ros.stream.preprocess import (
     write_levels,
     write_mask,
 )
-from toolseg_ros.stream.side_by_side import SideBySideWatch, is_side_by_side
+from toolseg_ros.stream.side_by_side import SideBySideWatch
 from toolseg_ros.stream.topics import (
     camera_info_topic,
     camera_topics,
@@ -96,7 +96,6 @@ __all__ = [
     "draw_overlay",
     "encode_jpeg",
     "encode_png",
-    "is_side_by_side",
     "join_eyes",
     "joint_source",
     "joint_topics",

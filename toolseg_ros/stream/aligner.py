@@ -1,5 +1,6 @@
 """The synchroniser: gives each picture its joint vector, and never waits for one."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -94,17 +95,14 @@ class Aligner:
         self, stamp: int | None, arrival: int, delay: int
     ) -> tuple[dict[str, ArmReading], dict[str, str]]:
         """Read every arm of the layout, and say which other PSM, if any, stood in for it."""
-        arms = {
-            arm: read_arm(self._tracks_of(arm), wanted, stamp, arrival, delay)
-            for arm, wanted in self._wanted.items()
-        }
+
+        def read(arm: str, wanted: Sequence[str]) -> ArmReading:
+            return read_arm(self._tracks_of(arm), wanted, stamp, arrival, delay)
+
+        arms = {arm: read(arm, wanted) for arm, wanted in self._wanted.items()}
         vacant = [arm for arm in arms if self._is_vacant(arm, arrival)]
         spares = {track.arm for track in self._tracks.values()} - set(arms) if vacant else set()
-
-        def read(spare: str, wanted: list[str]) -> ArmReading:
-            return read_arm(self._tracks_of(spare), wanted, stamp, arrival, delay)
-
-        at_work = [spare for spare in spares if read(spare, list(PSM_JOINTS)).state.has_tool]
+        at_work = [spare for spare in spares if read(spare, PSM_JOINTS).state.has_tool]
         stand_ins = choose_stand_ins(vacant, at_work)
         for arm, spare in stand_ins.items():
             values, state = read(spare, self._wanted[arm])

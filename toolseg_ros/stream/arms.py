@@ -1,6 +1,6 @@
 """One arm's values at a moment, from its topics, and its state in plain words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -45,27 +45,21 @@ class ArmReading(NamedTuple):
 
 
 def read_arm(
-    tracks: list[JointTrack], wanted: list[str], stamp: int | None, arrival: int, delay: int
+    tracks: list[JointTrack], wanted: Sequence[str], stamp: int | None, arrival: int, delay: int
 ) -> ArmReading:
     """Read the `wanted` values `delay` before a picture's stamp or arrival, in nanoseconds.
 
     Of several topics for the arm, or for its jaw, the first that has a sample is read.
     """
-    values: dict[str, float] = {}
+    moment = None if stamp is None else stamp - delay, arrival - delay
+    own, jaws = ([track for track in tracks if track.is_jaw == is_jaw] for is_jaw in (False, True))
+    of_arm, of_jaw = (next(filter(None, (t.read(*moment) for t in ts)), None) for ts in (own, jaws))
+    found: dict[str, float] = {}
     names: tuple[str, ...] = ()
-    for is_jaw in (False, True):
-        readings = (
-            track.read(None if stamp is None else stamp - delay, arrival - delay)
-            for track in tracks
-            if track.is_jaw == is_jaw
-        )
-        found = next(filter(None, readings), None)
-        if not is_jaw:
-            sampled = found is not None
-        if found:
-            names += found[0].names
-            values |= found[1]
-    values = {name: values[name] for name in wanted if name in values}
+    for sample, values in filter(None, (of_arm, of_jaw)):
+        names += sample.names
+        found |= values
+    values = {name: found[name] for name in wanted if name in found}
     missing = {name.partition("/")[0] for name in wanted if name not in values}
 
     if any("disc" in name for name in names):  # The four that a tool would engage.
@@ -73,11 +67,11 @@ def read_arm(
     elif not missing:
         in_halves = any("wrist" in name and name.endswith("2") for name in names)
         state = ArmState.SNAKE_TOOL if in_halves else ArmState.OK
-    elif not sampled:
-        state = _why_no_sample([track for track in tracks if not track.is_jaw], arrival)
+    elif not of_arm:
+        state = _why_no_sample(own, arrival)
     elif missing == {"jaw"}:
-        why = _why_no_sample([track for track in tracks if track.is_jaw], arrival)
-        state = ArmState.JAW_FROZEN if why is ArmState.STALE else ArmState.NO_JAW
+        frozen = _why_no_sample(jaws, arrival) is ArmState.STALE
+        state = ArmState.JAW_FROZEN if frozen else ArmState.NO_JAW
     else:
         state = ArmState.INCOMPLETE if set(values) - {"jaw"} else ArmState.UNUSABLE
     return ArmReading(values, state)

@@ -39,19 +39,11 @@ def tint(overlay: Rgb, mask: Mask, colour: Colour) -> None:
 def mark(overlay: Rgb, place: tuple[float, float], name: str, colour: Colour) -> None:
     """Put a named dot on a pixel (x, y), in place."""
     x, y, width = round(place[0]), round(place[1]), _line_width(overlay)
-    corner, font = (x + 7 * width, y - 7 * width), cv2.FONT_HERSHEY_SIMPLEX
+    font = cv2.FONT_HERSHEY_SIMPLEX
     for shade, rim in (((0, 0, 0), width), (colour, 0)):
+        corner = x + 7 * width + rim, y - 7 * width + rim
         cv2.circle(overlay, (x, y), 4 * width + rim, shade, -1, cv2.LINE_AA)
-        cv2.putText(
-            overlay,
-            name,
-            (corner[0] + rim, corner[1] + rim),
-            font,
-            width / 2,
-            shade,
-            width,
-            cv2.LINE_AA,
-        )
+        cv2.putText(overlay, name, corner, font, width / 2, shade, width, cv2.LINE_AA)
 
 
 def _line_width(picture: Mask | Rgb) -> int:

@@ -11,17 +11,12 @@ LOGIT_STEPS = 16
 _PROBABILITY = np.round(255 / (1 + np.exp((127.5 - np.arange(256)) / LOGIT_STEPS))).astype(np.uint8)
 
 
-def needs_averaging(source: Size, target: Size) -> bool:
-    """Tell whether bilinear resizing alone would skip enough pixels to alias."""
-    return source[0] > 1.5 * target[0] or source[1] > 1.5 * target[1]
-
-
 def shrink(image: Rgb | Mask, size: Size) -> Rgb:
-    """Resize bilinearly: to twice `size` and then by 2x2 means, if `needs_averaging`.
+    """Resize bilinearly: to twice `size` and then by 2x2 means, if it would else alias.
 
     That is close to true area averaging, at a cost that does not grow with the source.
     """
-    if needs_averaging((image.shape[1], image.shape[0]), size):
+    if image.shape[1] > 1.5 * size[0] or image.shape[0] > 1.5 * size[1]:
         doubled = cv2.resize(image, (2 * size[0], 2 * size[1]))
         return np.asarray(cv2.resize(doubled, size, interpolation=cv2.INTER_AREA))
     return np.asarray(cv2.resize(image, size))
