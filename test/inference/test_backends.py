@@ -116,6 +116,7 @@ def test_another_architecture_is_exported_once_for_all_weights(tiny_model, tmp_p
     assert start(tmp_path / "other", os.environ["XDG_CACHE_HOME"]) == []
 
 
+@pytest.mark.slow
 def test_a_damaged_or_unwritable_cache_does_no_harm(tiny_model, tmp_path, monkeypatch):
     file = ModelFile.read(tiny_model)
     graphs, exports = onnx_graphs.graphs_for(file), []
@@ -132,12 +133,14 @@ def test_a_damaged_or_unwritable_cache_does_no_harm(tiny_model, tmp_path, monkey
     assert onnx_graphs.graphs_for(file) == graphs
 
 
+@pytest.mark.slow
 def test_weights_that_do_not_fit_their_network_are_refused(tiny_model):
     file = ModelFile.read(tiny_model)
     with pytest.raises(ToolsegError, match="do not fit"):
         open_backend(replace(file, weights=dict(list(file.weights.items())[1:])), "cpu")
 
 
+@pytest.mark.slow
 def test_the_accurate_model_runs_in_torch_on_its_threads_with_no_warm_up(
     monkeypatch, torch_threads
 ):

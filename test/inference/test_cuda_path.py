@@ -40,6 +40,7 @@ def test_kept_masks_stay_intact_and_pin_a_bounded_amount(device):
 
 
 # The ResNet's first norm follows a whole block, and so stays.
+@pytest.mark.slow
 @pytest.mark.parametrize(("encoder", "left"), [("mobilenetv3_small_050", 0), ("resnet10t", 1)])
 def test_folding_removes_batch_norms_and_keeps_the_logits(encoder, left):
     step = StreamingStep(random_network(encoder=encoder)).eval()
@@ -51,6 +52,7 @@ def test_folding_removes_batch_norms_and_keeps_the_logits(encoder, left):
     torch.testing.assert_close(step(*inputs)[0], expected, atol=1e-3, rtol=0)
 
 
+@pytest.mark.slow
 @needs_cuda
 def test_twins_keep_masking_on_other_threads_while_models_load(tiny_model):
     segmenter, loaded = Segmenter.load(tiny_model, "cuda"), threading.Event()

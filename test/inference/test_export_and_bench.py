@@ -41,6 +41,7 @@ def test_a_refused_export_writes_nothing(toolseg, tmp_path, name, message):
     assert list(tmp_path.iterdir()) == [model]
 
 
+@pytest.mark.slow
 def test_bench_prints_a_row_for_each_size(toolseg, tiny_model):
     sizes = ("--size", "80x60", "--size", "33X17")
     result = toolseg("bench", "--model", tiny_model, *sizes, "--seconds", 0.01)
@@ -58,6 +59,7 @@ def test_bench_names_a_bad_option(toolseg, option, value, message):
     assert result.code == 1 and message in result.err
 
 
+@pytest.mark.slow
 def test_segment_reads_no_labels(toolseg, tiny_model, tmp_path):
     folder = write_folder(tmp_path / "clip")
     (folder / "ground_truth" / "2.png").write_text("damaged")

@@ -32,6 +32,7 @@ def on_device(device):
     return Segmenter(file.spec, CudaGraphBackend(file, device))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["host", "cpu", pytest.param("cuda", marks=needs_cuda)])
 def test_a_pixels_part_is_the_likeliest_of_the_three_inside_the_mask(where):
     prediction = (segmenter() if where == "host" else on_device(where)).predict(PICTURES[0])

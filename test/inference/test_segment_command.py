@@ -16,6 +16,8 @@ from toolseg_ros.labels import SEGMENT, Origin, encode_mask
 from toolseg_ros.recordings import FolderRecording
 from toolseg_ros.stream import DEFAULT_LAYOUT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def pictures(tmp_path, monkeypatch):

@@ -13,6 +13,8 @@ from toolseg_ros.models.network import Network
 from toolseg_ros.simulation import Scene
 from toolseg_ros.stream import LOGIT_STEPS, Frame, shrink
 
+pytestmark = pytest.mark.slow
+
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 
 

@@ -48,6 +48,7 @@ class Rig(Aligner):
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@pytest.mark.slow
 @given(
     samples=st.lists(
         st.tuples(st.sampled_from([1, 10, 33, 150, 200, 260]), st.integers(-5, 5)),

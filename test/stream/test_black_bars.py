@@ -73,6 +73,7 @@ def test_any_new_size_is_measured_afresh(size):
     assert boxes([barred(), *[small] * 16])[-1] == (0, 0, *size)
 
 
+@pytest.mark.slow
 def test_real_dark_footage_is_cropped_only_where_it_has_bars(real_data):
     video = cv2.VideoCapture(str(real_data / "unlabelled" / "drylab_pegs.mp4"))
     frames = [video.read()[1] for _ in range(60)]
@@ -81,6 +82,7 @@ def test_real_dark_footage_is_cropped_only_where_it_has_bars(real_data):
     assert box == pytest.approx((150, 14, 726, 338), abs=2)
 
 
+@pytest.mark.slow
 def test_real_footage_without_bars_loses_only_a_black_rim(real_data):
     paths = sorted(real_data.glob("*/*/images/*"))[::10]
     assert paths

@@ -86,6 +86,7 @@ def test_a_child_joins_the_graph_of_its_test_and_no_other():
         assert outsider.get_node_names() == ["outsider"]
 
 
+@pytest.mark.slow
 def test_a_child_ends_at_its_time_limit():
     with child(["sleep", "600"], limit=0.1) as sleeper:
         assert sleeper.wait(60) < 0
