@@ -93,7 +93,7 @@ class JointSubscriptions:
             )
 
     def take(self) -> list[tuple[str, JointState, int]]:
-        """Return each new message's topic, itself and its arrival on the steady clock, in order."""
+        """Return what is new as (topic, message, arrival on the steady clock), oldest first."""
         messages = [each for topic in self._subscriptions for each in self._take_from(topic)]
         return sorted(messages, key=lambda each: each[-1])
 

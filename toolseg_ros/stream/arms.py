@@ -52,8 +52,10 @@ def read_arm(
     Of several topics for the arm, or for its jaw, the first that has a sample is read.
     """
     moment = None if stamp is None else stamp - delay, arrival - delay
-    own, jaws = ([track for track in tracks if track.is_jaw == is_jaw] for is_jaw in (False, True))
-    of_arm, of_jaw = (next(filter(None, (t.read(*moment) for t in ts)), None) for ts in (own, jaws))
+    own = [track for track in tracks if not track.is_jaw]
+    jaws = [track for track in tracks if track.is_jaw]
+    of_arm = next(filter(None, (track.read(*moment) for track in own)), None)
+    of_jaw = next(filter(None, (track.read(*moment) for track in jaws)), None)
     found: dict[str, float] = {}
     names: tuple[str, ...] = ()
     for sample, values in filter(None, (of_arm, of_jaw)):

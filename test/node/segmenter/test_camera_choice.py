@@ -4,9 +4,10 @@ LEFT, RIGHT = "/rig/left/image_raw", "/rig/right/image_raw"
 
 
 def cameras(remapped=False):
-    return Cameras(
-        lambda _, only_expand=False: "/x" if remapped and only_expand else "/image", False
-    )
+    def resolve(_, only_expand=False):
+        return "/before_remapping" if remapped and only_expand else "/image"
+
+    return Cameras(resolve, two=False)
 
 
 def after(*graphs, remapped=False):

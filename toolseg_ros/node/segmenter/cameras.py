@@ -51,7 +51,8 @@ class Cameras:
         try:
             best = choose_camera(topics)
         except ToolsegError as error:
-            best, self._doubt = current, "" if current in topics else f"{error} with image:=TOPIC"
+            best = current
+            self._doubt = "" if current in topics else f"{error} with image:=TOPIC"
         # While the left eye restarts, the right is the only camera, but not the one to mask.
         chosen = current if best in self._passed_over else best
         if chosen in topics:
