@@ -13,7 +13,7 @@ from support.painted_arms import calibration, clip, painted, read_paint
 
 from toolseg_ros.inference import read_ahead, write_behind
 from toolseg_ros.labels import SEGMENT, Origin, encode_mask
-from toolseg_ros.recordings import FolderRecording
+from toolseg_ros.recordings.folder.recording import FolderRecording
 from toolseg_ros.stream import DEFAULT_LAYOUT
 
 pytestmark = pytest.mark.slow

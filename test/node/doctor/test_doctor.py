@@ -10,7 +10,8 @@ from support.ros import in_thread, require_ros
 
 from toolseg_ros.node.doctor import installation
 from toolseg_ros.node.doctor.rig import Rig
-from toolseg_ros.recordings import DelayEstimate, StreamStats
+from toolseg_ros.recordings import StreamStats
+from toolseg_ros.recordings.inspect.video_delay import DelayEstimate
 from toolseg_ros.simulation.dvrk import StockDvrk
 from toolseg_ros.simulation.messages import image_message
 from toolseg_ros.stream import DEFAULT_LAYOUT, SECOND
