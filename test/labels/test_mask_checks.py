@@ -8,13 +8,14 @@ import pytest
 from PIL import Image
 from support import bags
 from support.bags import read_frames, save_image
-from support.label_files import assert_labels, box, labels_of, snapshot
+from support.label_files import assert_labels, box, labels_of, snapshot, write_cvat
 
 from toolseg_ros.labels import LabelError, spellings
 from toolseg_ros.recordings import open_recording
 
 TOOL, ORGAN, VOID = box(0, 10, 30, 22), box(34, 0, 64, 40), box(0, 44, 64, 48)
 IDS = TOOL // 255 * 6 + ORGAN // 255 * 5 + VOID
+CLOSE_UP = cv2.circle(box() * 0, (10, 40), 52, 255, -1)
 COLOURS = np.dstack([TOOL, ORGAN, TOOL * 0])
 PARTS = TOOL // 255 * (85 * (1 + np.arange(64, dtype=np.uint8) // 10 % 3))
 
@@ -46,6 +47,7 @@ def both(clip, toolseg):
             "blurred together",
         ),
         ([TOOL, ~TOOL], (), "if it is inverted, pass --class 0"),
+        ([CLOSE_UP, TOOL * 0, CLOSE_UP], (), "if it is inverted, pass --class 0"),
         ([TOOL * 0 + 255], (), "100% of it is instrument"),
         ([TOOL.T], (), "it is 48x64, and its frame 64x48: is it transposed"),
         ([TOOL[:, :52]], (), "must not be cropped"),
@@ -92,6 +94,20 @@ def test_the_chosen_classes_are_the_instruments(both, pixels, classes, mask, ign
     for frame in both(*classes):
         np.testing.assert_array_equal(frame.label, mask)
         np.testing.assert_array_equal(frame.ignore, ignore)
+
+
+def test_a_close_up_among_usual_masks_is_a_label(clip, both):
+    for number, mask in enumerate([CLOSE_UP, CLOSE_UP, TOOL]):
+        save_image(Path(f"mine/frame{number}.png"), mask)
+    for frame in both():
+        np.testing.assert_array_equal(frame.label, CLOSE_UP)
+
+
+def test_a_close_up_from_cvat_is_a_label(clip, toolseg):
+    masks = {"frame0": CLOSE_UP, "frame1": TOOL}
+    write_cvat("job", "background:0,0,0\ntool:255,0,0", {k: v // 255 for k, v in masks.items()})
+    toolseg("label", "import", clip, "job")
+    assert_labels(clip, masks)
 
 
 def test_a_palettes_classes_go_by_index(both):
@@ -184,7 +200,8 @@ def test_decorated_stamps_beside_a_bag(tmp_path):
 def test_no_real_mask_is_refused_and_each_inverted_one_is(real_data):
     from toolseg_ros.labels.masks import ClassChoice, decode_classes, to_classes
 
-    choice, paths = ClassChoice((), tuple), sorted(real_data.glob("**/ground_truth/*.png"))
+    choice = ClassChoice((), lambda: [to_classes(TOOL)])  # Even among usual masks.
+    paths = sorted(real_data.glob("**/ground_truth/*.png"))
     assert len(paths) > 2000
     for path in paths:
         mask = choice.annotation(decode_classes(path.read_bytes())).mask

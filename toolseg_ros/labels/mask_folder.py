@@ -11,7 +11,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels.annotation import Annotation, LabelError
 from toolseg_ros.labels.listing import frame_key, images_by_frame
 from toolseg_ros.labels.manifest import LABEL_FOLDERS, Manifest
-from toolseg_ros.labels.masks import ClassChoice, decode_classes, decode_layer
+from toolseg_ros.labels.masks import ClassChoice, ClassMap, decode_classes, decode_layer
 from toolseg_ros.labels.names import frame_of
 from toolseg_ros.labels.origins import Label
 from toolseg_ros.stream import Message
@@ -96,11 +96,11 @@ def read_label(label: Label, choice: ClassChoice) -> Annotation:
     return annotation.with_layers(layers)
 
 
-def classes_in(masks: Iterable[Path | Message]) -> Iterator[str]:
+def classes_in(masks: Iterable[Path | Message]) -> Iterator[ClassMap]:
     """Yield the classes of each mask that can be read."""
     for mask in masks:
         with suppress(ToolsegError, OSError):
-            yield from decode_classes(read_image(mask) if isinstance(mask, Path) else mask).names
+            yield decode_classes(read_image(mask) if isinstance(mask, Path) else mask)
 
 
 def read_image(path: Path) -> bytes:

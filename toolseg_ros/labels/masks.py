@@ -27,7 +27,9 @@ _WHITE = {"255", "65535"}
 _MOST_IDS = 64  # Up to this, values are numbers of classes and never shades.
 _MOST_THIN_CLASSES = 8
 _MASK_SHADES, _SHARE_IN_THEM = 12, 0.8  # A mask is flat, but for soft edges and JPEG's ringing.
-_MOST_AREA, _MOST_RIM = 0.65, 0.5  # Real instruments cover up to a third of either.
+_MOST_AREA, _MOST_RIM = 0.65, 0.5  # But for close-ups, instruments cover up to a third of either.
+# How far real instruments run along the picture's rim, over the length of their other outline.
+_MOST_ALONG_RIM, _MOST_ALONG_RIM_IF_SMALL, _SMALL = 0.6, 1.0, 0.1
 
 
 class ClassError(LabelError):
@@ -51,14 +53,29 @@ class ClassMap(NamedTuple):
         """Whether it is white on black, as toolseg writes masks."""
         return _WHITE.issuperset(self.names)
 
+    def paint(self, values: Mapping[str, int]) -> Mask:
+        """Give these classes their values, and all others 0. The background's name is `0`."""
+        table = np.zeros(256, np.uint8)
+        table[: len(self.names) + 1] = [values.get(name, 0) for name in ("0", *self.names)]
+        return np.asarray(cv2.LUT(self.numbers, table))
+
 
 class ClassChoice:
     """Tells which classes are instruments, for the masks of one folder, topic or file."""
 
-    def __init__(self, chosen: Iterable[str], survey: Callable[[], Iterable[str]]) -> None:
-        """`chosen` comes from `--class`. `survey` lists the classes of all masks, and is slow."""
+    def __init__(
+        self,
+        chosen: Iterable[str],
+        masks: Callable[[], Iterable[ClassMap]] = tuple,
+        declared: Callable[[], Iterable[str]] | None = None,
+    ) -> None:
+        """`chosen` comes from `--class`. `masks` decodes them all, and is slow.
+
+        `declared` lists the classes, for a format that names them apart from its masks.
+        """
         self._given = {_as_named(name) for name in chosen}
-        self._survey = survey
+        self._masks = masks
+        self._survey = declared or (lambda: (name for each in masks() for name in each.names))
         self._first: dict[bool, str] = {}
 
     def instruments(self, present: Collection[str]) -> set[str]:
@@ -77,30 +94,35 @@ class ClassChoice:
 
     def annotation(self, found: ClassMap, trusted: bool = False) -> Annotation:
         """Read an image's classes. Unless it is `trusted`, refuse one that looks inverted."""
-        names = ["0", *found.names]
-        taken = self.instruments(found.names) | (self._chosen & {"0"})
+        names, taken = ["0", *found.names], self._taken(found)
         left_out = {name for name in found.names if meaning(name) == IGNORE}
         # Among class ids, 255 means "ignore". It cannot where it is the only background.
         if (white := _WHITE.intersection(names) - taken) and "," not in "".join(names):
             known = taken | white
             if set(found.names) - known or ("0" not in known and not found.numbers.all()):
                 left_out |= white
-
-        def paint(values: Mapping[str, int]) -> Mask:
-            table = np.zeros(256, np.uint8)
-            table[: len(names)] = [values.get(name, 0) for name in names]
-            return np.asarray(cv2.LUT(found.numbers, table))
-
-        mask = paint(dict.fromkeys(taken, 255))
-        if not (trusted or self._chosen - {"0"}) and _looks_inverted(mask):
+        mask = found.paint(dict.fromkeys(taken, 255))
+        if not (trusted or self._chosen - {"0"}) and self._looks_inverted(mask):
             raise LabelError(
                 f"{100 * cv2.countNonZero(mask) // mask.size}% of it is instrument: if it is "
                 "inverted, pass --class 0, and if it is right, "
                 + " ".join(f"--class {shlex.quote(name)}" for name in natsorted(taken))
             )
         parts = {name: PARTS[name.lower()] for name in taken if name.lower() in PARTS}
-        ignore = paint(dict.fromkeys(left_out, 255)) if left_out else None
-        return Annotation(mask, paint(parts) if parts else None, ignore)
+        ignore = found.paint(dict.fromkeys(left_out, 255)) if left_out else None
+        return Annotation(mask, found.paint(parts) if parts else None, ignore)
+
+    def _taken(self, found: ClassMap) -> set[str]:
+        return self.instruments(found.names) | (self._chosen & {"0"})
+
+    def _looks_inverted(self, mask: Mask) -> bool:
+        """A close-up fills the picture too, but leaves only margins, and has usual neighbours."""
+        return _fills_picture(mask) and not (_is_margins(~mask) and self._has_usual_masks)
+
+    @cached_property
+    def _has_usual_masks(self) -> bool:
+        masks = (each.paint(dict.fromkeys(self._taken(each), 255)) for each in self._masks())
+        return any(0 < cv2.countNonZero(mask) < mask.size / 2 for mask in masks)
 
     @cached_property
     def _chosen(self) -> set[str]:
@@ -216,11 +238,20 @@ def _check_two_tones(light: NDArray[Any], flat_colours: NDArray[np.int64]) -> No
         )
 
 
-def _looks_inverted(mask: Mask) -> bool:
-    if cv2.countNonZero(mask) <= _MOST_AREA * mask.size:
-        return False
-    rim = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
-    return bool(np.count_nonzero(rim) > _MOST_RIM * rim.size)
+def _fills_picture(mask: Mask) -> bool:
+    return cv2.countNonZero(mask) > _MOST_AREA * mask.size and bool(_rim(mask).mean() > _MOST_RIM)
+
+
+def _is_margins(region: Mask) -> bool:
+    """Tell whether a region lies along the picture's rim, where an instrument would reach in."""
+    outline = np.count_nonzero(region > cv2.erode(region, np.ones((3, 3))))
+    is_small = cv2.countNonZero(region) < _SMALL * region.size
+    most = _MOST_ALONG_RIM_IF_SMALL if is_small else _MOST_ALONG_RIM
+    return bool(_rim(region).sum() > most * outline)
+
+
+def _rim(mask: Mask) -> NDArray[np.bool_]:
+    return np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]) > 0
 
 
 def _visible(colours: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:

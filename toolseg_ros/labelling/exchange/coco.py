@@ -120,7 +120,7 @@ def read_coco(files: Files, paths: list[Path], classes: Sequence[str]) -> Delive
         raise ToolsegError("reading COCO needs the `label` extra: pip install pycocotools")
     declared: dict[str, None] = {}
     drawn: set[str] = set()
-    choice, items = ClassChoice(classes, lambda: declared if classes else drawn), []
+    choice, items = ClassChoice(classes, declared=lambda: declared if classes else drawn), []
     for path in paths:
         try:
             document = _Document.model_validate(read_json(path, "a COCO file", LARGEST_TEXT))

@@ -58,22 +58,28 @@ def write_cvat(folder: Path, frames: Iterable[Outgoing]) -> None:
 
 def read_cvat(files: Files, label_map: Path, classes: Sequence[str]) -> Delivery:
     """Read the class masks. A frame that is listed and has none was not drawn on."""
-    reader, folder = _LabelMap(read_small(label_map, "a label map"), classes), label_map.parent
+    named, folder = _LabelMap(read_small(label_map, "a label map")), label_map.parent
     masks = {
         file.relative_to(folder / _CLASSES).with_suffix("").as_posix(): file
         for file in files.ending(".png")
         if file.is_relative_to(folder / _CLASSES)
     }
+    choice = ClassChoice(classes, lambda: map(named.decode, masks.values()), lambda: named.classes)
+
+    def read(file: Path) -> Drawing:
+        found = named.decode(file)
+        return Drawing(choice.annotation(found) if found.names else None)
+
     lists = (file for file in files.ending(".txt") if file.parent.name == "Segmentation")
     lines = (read_small(file, "a list of frames", 8 * MIB).splitlines() for file in lists)
     listed = dict.fromkeys(line.strip() for each in lines for line in each)
-    items = [Incoming(f"{name}.png", partial(reader.read, file)) for name, file in masks.items()]
+    items = [Incoming(f"{name}.png", partial(read, file)) for name, file in masks.items()]
     items += [Incoming(name) for name in listed if name and name not in masks]
-    return Delivery("cvat", items, reader.classes)
+    return Delivery("cvat", items, named.classes)
 
 
 class _LabelMap:
-    def __init__(self, text: str, chosen: Sequence[str]) -> None:
+    def __init__(self, text: str) -> None:
         self._names: list[str] = []
         self._by_colour: dict[int, str] = {}
         for number, line in enumerate(map(str.strip, text.splitlines()), 1):
@@ -84,9 +90,8 @@ class _LabelMap:
         if not self._background:
             self._by_colour[0] = ""
         self.classes = [name for name in self._names if name != self._background]
-        self._choice = ClassChoice(chosen, lambda: self.classes)
 
-    def read(self, file: Path) -> Drawing:
+    def decode(self, file: Path) -> ClassMap:
         codes, names = self._codes(read_image(file))
         used = np.unique(codes).tolist()
         if strays := [code for code in used if code not in names]:
@@ -96,8 +101,7 @@ class _LabelMap:
         numbers = np.zeros(codes.shape, np.uint8)
         for number, code in enumerate(drawn, 1):
             numbers[codes == code] = number
-        found = ClassMap(numbers, [names[code] for code in drawn])
-        return Drawing(self._choice.annotation(found) if drawn else None)
+        return ClassMap(numbers, [names[code] for code in drawn])
 
     def _codes(self, data: bytes) -> tuple[NDArray[np.int32], dict[int, str]]:
         """Return a number for each pixel, and the class of each number."""
