@@ -17,6 +17,7 @@ from support.label_files import (
     labels_of,
     load,
     snapshot,
+    write_cvat,
 )
 from support.videos import encode
 
@@ -108,6 +109,13 @@ def test_drafts_go_back_only_to_their_own_recording(films, toolseg, kind, remove
     assert not Path("b_labels").exists()
     toolseg("label", "import", "a.mp4", source, "--checked")
     assert list(labels_of("a.mp4")) == ["2"]
+
+
+def test_pictures_under_cvats_names_are_compared_too(films, toolseg):
+    write_cvat("job", "background:0,0,0\ntool:255,0,0", {"frame_000002": box() // 255})
+    save_image(Path("job/JPEGImages/frame_000002.png"), read_frames("a.mp4")[2].rgb)
+    assert "another picture" in toolseg("label", "import", "b.mp4", "job").err
+    assert toolseg("label", "import", "a.mp4", "job").code == 0
 
 
 def test_another_recordings_store_is_not_imported(films, toolseg):

@@ -138,7 +138,7 @@ class _Plan:
         refused = []
         for item in track(delivery.items, "Checking"):
             try:
-                self._consider(item, targets.get(item.name))
+                self._consider(item, targets.get(frame_of(item.name, targets.__contains__) or ""))
             except ClassError:
                 raise
             except ToolsegError as fault:
@@ -208,7 +208,7 @@ class _Plan:
 
 
 def _find_targets(labelled: LabelledRecording, written: list[str]) -> dict[str, _Target]:
-    """Match files' names to frames, decoding no others. A name with no frame is left out."""
+    """Describe the frames that these files may be for, by `frame_key`, and decode no others."""
     keys, found = {"0", *(key for name in written for key in spellings(name, True))}, {}
     for frame in track(labelled.frames(keys), "Finding frames", len(written)):
         label, shape, digests = labelled.store.label(frame.name), frame.rgb.shape[:2], set()
@@ -216,7 +216,7 @@ def _find_targets(labelled: LabelledRecording, written: list[str]) -> dict[str, 
             if label and (old := labelled.annotation(frame, label)):
                 digests = old.resized(shape).digests()
         found[frame_key(frame.name)] = _Target(frame.name, shape, fingerprint(frame.rgb), digests)
-    return {name: found[key] for name in written if (key := frame_of(name, found.__contains__))}
+    return found
 
 
 class _SourcePictures:
@@ -233,8 +233,7 @@ class _SourcePictures:
             manifests.append(root.parent / EXPORT_MANIFEST)
             pictures += files_in(root.parent / "images", IMAGE_SUFFIXES)
         self._manifests = [Manifest(path.parent, path.name) for path in manifests]
-        keys = {frame_key(target.name) for target in targets.values()}
-        self._files = {frame_of(path.name, keys.__contains__): path for path in pictures}
+        self._files = {frame_of(path.name, targets.__contains__): path for path in pictures}
         folders = labelled.recording.store_place.neighbours()
         self._other_stores = cache(lambda: [LabelStore(Manifest(each), "", {}) for each in folders])
 
