@@ -114,3 +114,17 @@ def test_parts_ids_and_ignore_regions_come_back(clip, label, kind):
     assert layers.keys() - stored.keys() == ({"instruments"} if kind == "cvat" else set())
     for name, path in stored.items():
         np.testing.assert_array_equal(load(path), layers[name])
+
+
+def test_an_export_names_the_damaged_label_that_it_leaves_out(clip, label):
+    save_image(clip / "ground_truth/frame0.png", RING)
+    (clip / "ground_truth/frame1.png").write_text("damaged")
+    result = label("export", "--out", "out")
+    assert result.out == "Wrote 1 frame to out\n"
+    assert "frame1.png is unreadable" in result.err
+
+
+def test_masks_inside_the_chosen_folder_are_found(label):
+    save_image(Path("mine/masks/frame0.png"), RING)
+    assert label("export", "--out", "out", "--labels", "mine").code == 0
+    assert_labels("out", {"frame0": RING})

@@ -1,5 +1,6 @@
 """A recording together with its label store: what every `toolseg label` command works on."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from toolseg_ros.labels import (
     entries,
     frame_key,
     images_by_frame,
+    inside,
     is_store,
 )
 from toolseg_ros.outputs import check_outputs
@@ -31,6 +33,8 @@ Item = TypeVar("Item")
 
 _DEFAULTS = ReadOptions()
 _PICTURES_CHECKED = 12
+
+logger = logging.getLogger(__name__)
 
 
 class LabelledRecording:
@@ -46,7 +50,7 @@ class LabelledRecording:
             if not open_recording(path, bare).has_topic(options.labels):
                 chosen = Path(options.labels).expanduser()
                 _check_folder(chosen, writes)
-                options = options if images_by_frame(chosen) else bare
+                options = options if any(map(images_by_frame, [chosen, *inside(chosen)])) else bare
         self.recording = open_recording(path, options)
         self._inputs = [path, *self.recording.files()]
         self.labels, place = self.recording.labels, self.recording.store_place
@@ -72,7 +76,8 @@ class LabelledRecording:
             if label.rejected:
                 return None
             raise
-        except (ToolsegError, OSError):
+        except (ToolsegError, OSError) as fault:
+            logger.warning(f"{label.path} is unreadable ({fault})")
             return None
 
     def check_pictures(self) -> None:
