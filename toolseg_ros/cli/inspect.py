@@ -12,10 +12,9 @@ def inspect(
 ) -> None:
     """Show what a recording holds, and estimate its video delay."""
     from toolseg_ros.cli.findings import print_findings, print_streams
-    from toolseg_ros.recordings import ReadOptions, Survey, inspect_recording, open_recording
+    from toolseg_ros.recordings import ReadOptions, inspect_recording
 
-    survey = Survey()
     options = ReadOptions(image, labels, side_by_side=side_by_side, classes=tuple(classes or ()))
-    findings = inspect_recording(open_recording(recording, options), survey)
+    findings, streams = inspect_recording(recording, options)
     print_findings(findings)
-    print_streams(survey.streams)
+    print_streams(streams)

@@ -36,6 +36,18 @@ def test_a_bag(toolseg, tmp_path):
     assert line(result, "/[bold]") == "/[bold]x[/] Own 1 - 0"
 
 
+@pytest.mark.parametrize(
+    ("suffixes", "cause"), [([""], "is it transposed"), (["", "_mask"], "keep one of them")]
+)
+def test_wrong_labels_are_reported(toolseg, tmp_path, suffixes, cause):
+    bag = bags.write_folder(tmp_path / "run", bags.camera_records(3))
+    for suffix in suffixes:
+        bags.save_image(tmp_path / f"run_masks/{bags.stamp_of(1)}{suffix}.png", bags.mask(1).T)
+    result = toolseg("inspect", bag)
+    assert re.match(f"Labels cannot be used: .*{cause}", line(result, "Labels"))
+    assert line(result, bags.CAMERA).endswith("Image 3 25.0 Hz 0 32x24")
+
+
 def test_a_bag_with_two_cameras_still_shows_its_topics(toolseg, tmp_path):
     records = bags.camera_records(2, "/a/image_raw") + bags.camera_records(2, "/b/image_raw")
     path = bags.write_mcap(tmp_path / "run.mcap", records)

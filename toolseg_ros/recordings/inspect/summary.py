@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from rich.table import Table
@@ -9,14 +11,27 @@ from rich.text import Text
 
 from toolseg_ros.arrays import Size
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labels import LabelError
 from toolseg_ros.progress import track
 from toolseg_ros.recordings.inspect.survey import StreamStats, Survey
-from toolseg_ros.recordings.recording import Recording
+from toolseg_ros.recordings.opening import open_recording
+from toolseg_ros.recordings.recording import ReadOptions, Recording
 from toolseg_ros.stream import JointLayout
 
 
-def inspect_recording(recording: Recording, survey: Survey) -> dict[str, list[str]]:
-    """Read all of `recording` into `survey`, and return lines of text under each heading."""
+def inspect_recording(
+    path: Path, options: ReadOptions
+) -> tuple[dict[str, list[str]], dict[str, StreamStats]]:
+    """Read all of a recording. Return lines of text under each heading, and its streams."""
+    survey = Survey()
+    try:
+        return _findings(open_recording(path, options), survey), survey.streams
+    except LabelError as fault:  # What stops other commands is a finding here.
+        findings, streams = inspect_recording(path, replace(options, read_labels=False))
+        return findings | {"Labels": [f"cannot be used: {fault}"]}, streams
+
+
+def _findings(recording: Recording, survey: Survey) -> dict[str, list[str]]:
     try:
         expected, has_camera, no_frames = recording.frame_count, True, "none"
     except ToolsegError as fault:
