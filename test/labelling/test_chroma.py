@@ -8,7 +8,7 @@ from support.label_files import Store
 from toolseg_ros.labelling.green_screen.keying import ScreenFinder
 from toolseg_ros.labelling.green_screen.pairing import Trajectory, landmarks
 from toolseg_ros.labels import Origin
-from toolseg_ros.recordings import DelayEstimate, DelayEstimator
+from toolseg_ros.recordings.inspect.video_delay import DelayEstimate, DelayEstimator
 from toolseg_ros.simulation import START_NS, GreenScreenScene, Scene, write_bag
 from toolseg_ros.stream import DEFAULT_LAYOUT, JointLayout
 

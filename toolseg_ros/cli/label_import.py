@@ -40,8 +40,8 @@ def import_(
 
     if checked and made_by != "person":
         raise ToolsegError(f"--checked makes the masks a person's: leave out --made-by {made_by}")
-    rules = ImportRules(tuple(classes or ()), checked, empty, Origin(made_by), overwrite)
-    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=rules.classes)
+    rules = ImportRules(checked, empty, Origin(made_by), overwrite)
+    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=tuple(classes or ()))
     labelled = LabelledRecording(recording, reading)
     for outcome, names in import_labels(labelled, source, rules).items():
         print(f"{counted(len(names), 'frame')} ({some(names)}): {outcome.value}")

@@ -75,7 +75,7 @@ def _report(store: "LabelStore", plan: "Plan", written: int) -> None:
     else:
         print(f"Nothing is left to label from {seeds}")
     steps = (step for gap in plan.gaps for step in gap.steps)
-    flagged = [s.name for s in steps if (x := store.label(s.name)) and x.flag and not x.rejected]
+    flagged = [step.name for step in steps if (label := store.label(step.name)) and label.flagged]
     if flagged:
         print(f"{len(flagged)} flagged, and not trained on until accepted ({some(flagged)})")
     if names := [step.name for step in plan.unreached]:

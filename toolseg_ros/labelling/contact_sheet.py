@@ -32,7 +32,7 @@ def write_sheet(path: Path, frames: Iterable[Outgoing], title: str, command: lis
 
     On a page, ticking a frame adds a verdict to `command`.
     """
-    tiles = sorted(map(_tile, frames), key=lambda tile: not tile.label.flag or tile.label.rejected)
+    tiles = sorted(map(_tile, frames), key=lambda tile: not tile.label.flagged)
     if not tiles:
         raise ToolsegError(f"{title} has no readable label for any frame")
     if path.suffix.lower() == ".html":

@@ -23,9 +23,8 @@ from toolseg_ros.labels import (
     frame_key,
     images_by_frame,
     inside,
-    is_store,
 )
-from toolseg_ros.outputs import check_outputs
+from toolseg_ros.outputs import check_outputs, is_store
 from toolseg_ros.recordings import ReadOptions, open_recording
 from toolseg_ros.stream import Frame, JointLayout
 
@@ -56,7 +55,7 @@ class LabelledRecording:
         self.labels, place = self.recording.labels, self.recording.store_place
         manifest = Manifest(chosen) if chosen else self.labels.store or Manifest(place.free())
         own = {} if chosen and is_store(chosen) else self.labels.own
-        self.store = LabelStore(manifest, place.view, own)
+        self.store = LabelStore(manifest, own, place.view)
         if writes:
             self.store.check_view()
         # Files are read as they are at the time, so frames need carry only a topic's masks.
@@ -95,7 +94,7 @@ class LabelledRecording:
         """Count the labels by origin, in one line."""
         labels = self.store.with_drafts().values()
         counts = Counter("rejected" if label.rejected else str(label) for label in labels)
-        counts["flagged"] = sum(bool(label.flag) and not label.rejected for label in labels)
+        counts["flagged"] = sum(label.flagged for label in labels)
         parts = ", ".join(f"{count} {kind}" for kind, count in (+counts).most_common())
         kept = f"What was replaced is kept in {self.store.replaced}\n" * bool(self.store.replaced)
         return f"{kept}Labels of {self.recording.name}: {parts or 'none'}"

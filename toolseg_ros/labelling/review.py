@@ -42,7 +42,7 @@ def judge(
     if twice := [key for key, times in named.items() if times > 1]:
         raise ToolsegError(f"nothing was changed: two verdicts name {some(sorted(twice))}")
     if reject_flagged:
-        flagged = (key for key, label in labels.items() if label.flag and not label.rejected)
+        flagged = (key for key, label in labels.items() if label.flagged)
         verdicts.setdefault("Rejected", []).extend(key for key in flagged if key not in named)
     accepted = {key: labels[key] for key in verdicts.get("Accepted", ())}
     for _ in _to_store(labelled, accepted):  # Whatever is amiss comes up before any change.
@@ -66,7 +66,7 @@ def worth_showing(labelled: LabelledRecording, count: int) -> Iterator[Outgoing]
     """Yield up to `count` frames: all that are flagged, and the rest evenly spaced."""
     labels = labelled.store.with_drafts()
     keys = in_order(labels)
-    flagged = {key for key in keys if labels[key].flag and not labels[key].rejected}
+    flagged = {key for key in keys if labels[key].flagged}
     shown = spaced([key for key in keys if key in flagged], count)
     shown += spaced([key for key in keys if key not in flagged], count - len(shown))
     for frame in track(labelled.frames(set(shown)), "Drawing", len(shown)):

@@ -40,7 +40,6 @@ from toolseg_ros.labels.masks import (
 from toolseg_ros.labels.names import frame_of, spellings
 from toolseg_ros.labels.origins import SEGMENT, Label, Origin, encode_mask, pixel_digest, read_mark
 from toolseg_ros.labels.store import LabelStore, StorePlace
-from toolseg_ros.outputs import is_store
 
 __all__ = [
     "EXPORT_MANIFEST",
@@ -80,7 +79,6 @@ __all__ = [
     "images_by_frame",
     "in_order",
     "inside",
-    "is_store",
     "meaning",
     "named_after",
     "one_eye",

@@ -1,7 +1,7 @@
 """A recording's labels: its own, and those of its store laid over them."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -48,8 +48,8 @@ class Labels:
     model_labels: bool = False
     chosen: bool = False
     """The user named the folder. The store then only tells which of its masks are drafts."""
-    frames: Callable[[], Iterable[str]] | None = None
-    """Lists the recording's frames, where that is quick."""
+    frames: Collection[str] | None = None
+    """The names of the recording's frames, where those are quick to list."""
     classes: tuple[str, ...] = ()
     """The classes that are instruments, from `--class`."""
     half: str | None = None
@@ -82,7 +82,7 @@ class Labels:
             return dict.fromkeys(self.topic.frames(), self.topic.label)
         labels = self.folder.labels()
         if self.store:
-            store = LabelStore(self.store, "", {})
+            store = LabelStore(self.store)
             for key in labels.keys() & self.store.history.keys():
                 if _is_saved_again(store, key, labels[key]):
                     labels[key] = replace(labels[key], origin=Origin.DRAFT)
@@ -98,7 +98,7 @@ class Labels:
         """Each frame's label, by `frame_key`, whether or not it counts."""
         if self.store is None or self.chosen:
             return self.own
-        store = LabelStore(self.store, "", self.own)
+        store = LabelStore(self.store, self.own)
         found = {key: store.label(key) for key in self.own | self._stored.paths}
         return {key: label for key, label in found.items() if label}
 
@@ -120,14 +120,14 @@ class Labels:
         keys = self.counted.paths.keys() & map(frame_key, names)
         return {self.counted.paths[key] for key in keys if not self._listed[key].picture}
 
-    def attach(self, frame: Frame, topic: Callable[[str], Message | None] | None = None) -> Frame:
+    def attach(self, frame: Frame, message: Message | None) -> Frame:
         """Give a frame the label that counts for it, if there is one.
 
-        `topic` finds a frame's message on the bag's mask topic. A `LabelError` ends the reading,
+        `message` is the frame's mask on the bag's topic. A `LabelError` ends the reading,
         while any other error means that this one label is unreadable.
         """
         key = frame_key(frame.name)
-        label, message = self._listed.get(key), topic(frame.name) if topic else None
+        label = self._listed.get(key)
         if label and key in self.counted.paths:
             check_picture(label, frame)
             found = self.read_file(label, frame.rgb)
@@ -185,7 +185,7 @@ class Labels:
         if self.store is None or self.chosen:
             return MaskFolder()
         stored = MaskFolder(images_by_frame(self.store.folder))
-        return stored.only(self.frames(), decorated=False) if self.frames else stored
+        return stored if self.frames is None else stored.only(self.frames, decorated=False)
 
     @cached_property
     def _wants_model_labels(self) -> bool:

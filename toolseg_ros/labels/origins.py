@@ -81,6 +81,11 @@ class Label:
         """False for a draft, and for a rejected or a flagged label: those count for nothing."""
         return not (self.rejected or self.flag or self.origin is Origin.DRAFT)
 
+    @property
+    def flagged(self) -> bool:
+        """Whether a machine's doubt still waits for a person's verdict."""
+        return bool(self.flag) and not self.rejected
+
     def __str__(self) -> str:
         by_machine = f"model-labelled ({self.method or self.origin.value})"
         made = _IN_WORDS.get(self.origin, by_machine)

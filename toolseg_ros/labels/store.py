@@ -82,8 +82,12 @@ class LabelStore:
     write at once, and no write deletes anything that a person made.
     """
 
-    def __init__(self, manifest: Manifest, view: str, own: Mapping[str, Label]) -> None:
-        self.manifest, self.folder, self._view, self._own = manifest, manifest.folder, view, own
+    def __init__(
+        self, manifest: Manifest, own: Mapping[str, Label] | None = None, view: str = ""
+    ) -> None:
+        """`view` names the camera and the eye, and is needed only to write."""
+        self.manifest, self.folder = manifest, manifest.folder
+        self._own, self._view = own or {}, view
         self.replaced: Path | None = None
         """The folder that holds the labels which this object has replaced, if any."""
         self._paths: dict[str, Path] = {}

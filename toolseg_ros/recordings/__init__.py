@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from toolseg_ros.recordings.folder.recording import has_only_masks, mask_frames
 from toolseg_ros.recordings.inspect.survey import StreamStats, Survey
-from toolseg_ros.recordings.inspect.video_delay import DelayEstimate, DelayEstimator
+from toolseg_ros.recordings.inspect.video_delay import DelayEstimate
 from toolseg_ros.recordings.opening import check_own_labels, open_recording, open_recordings
 from toolseg_ros.recordings.reading import Wanted
 from toolseg_ros.recordings.recording import ReadOptions, Recording
@@ -22,7 +22,6 @@ __all__ = [
     "BagReader",
     "BagRecording",
     "DelayEstimate",
-    "DelayEstimator",
     "FolderRecording",
     "ReadOptions",
     "Recording",

@@ -13,8 +13,8 @@ from toolseg_ros.labels import (
     files_in,
     frame_key,
     has_suffix,
-    is_store,
 )
+from toolseg_ros.outputs import is_store
 from toolseg_ros.recordings.bag.parts import is_one_bag
 from toolseg_ros.recordings.folder.recording import JOINT_FILES, FolderRecording
 from toolseg_ros.recordings.kinds import find_named, holds_bag, is_recording, is_video

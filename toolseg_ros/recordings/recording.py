@@ -1,7 +1,7 @@
 """What every kind of recording offers, and the one loop that turns any of them into frames."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -106,14 +106,13 @@ class Recording(ABC):
         if not self.options.read_labels:
             return Labels(half=self.half, as_shown=self._as_shown)
         own = self._own_labels()
-        chosen = self.options.labels is not None and isinstance(own, MaskFolder)
         return Labels(
             folder=own if isinstance(own, MaskFolder) else MaskFolder(),
             topic=own if isinstance(own, TopicLabels) else None,
             store=self.store_place.existing(),
             model_labels=self.options.model_labels,
-            chosen=chosen,
-            frames=self._frame_names(),
+            chosen=self.options.labels is not None and isinstance(own, MaskFolder),
+            frames=self._frame_names,
             classes=self.options.classes,
             half=self.half,
             as_shown=self._as_shown,
@@ -154,16 +153,17 @@ class Recording(ABC):
         """Yield the frames, which may be none, while showing `survey` every timed stream."""
         return self._read(self.layout, Reading(survey=survey)) if self.frame_count else iter(())
 
+    @abstractmethod
     def _arrivals(self, reading: Reading) -> Iterator[Arrival]:
         """Yield the pictures and the joint messages, in the order in which they were recorded."""
-        raise NotImplementedError
 
     @abstractmethod
     def _own_labels(self) -> MaskFolder | TopicLabels:
         """Find the labels that the user chose, or else the first in the usual places."""
 
-    def _frame_names(self) -> Callable[[], Iterable[str]] | None:
-        """Return what lists the frames, if that needs no pass over the recording."""
+    @property
+    def _frame_names(self) -> Collection[str] | None:
+        """The frames' names, if those need no pass over the recording."""
         return None
 
     @property
@@ -216,6 +216,5 @@ class Recording(ABC):
 
     def _labelled(self, frame: Frame, picture: Picture, reading: Reading) -> Frame:
         frame = frame.half(half) if (half := self.half) else frame
-        on_topic = (lambda _: picture.mask) if self.labels.topic else None
-        attach = partial(self.labels.attach, frame, on_topic)
+        attach = partial(self.labels.attach, frame, picture.mask)
         return reading.attempt("label", frame.name, attach) or frame

@@ -44,9 +44,8 @@ _MOST_IMAGES, _MOST_ANNOTATIONS = 100_000, 300_000
 _MOST_SHAPES, _MOST_DRAWN, _LONGEST_OUTLINES = 1000, 500_000_000, 1_000_000  # For each image.
 
 _Item = TypeVar("_Item")
-_List: TypeAlias = Annotated[
-    list[_Item], Field(fail_fast=True)
-]  # Millions of faults would fill memory.
+# Millions of faults would fill memory.
+_List: TypeAlias = Annotated[list[_Item], Field(fail_fast=True)]
 _Coordinate = Annotated[float, Field(ge=-MAX_SIDE, le=2 * MAX_SIDE)]
 
 
@@ -185,12 +184,10 @@ def _read(image: _Image, shapes: list[tuple[str, _Shape]], choice: ClassChoice) 
     for name, shape in sorted(wanted, key=lambda each: PARTS.get(each[0].lower(), 0)):
         inside = _draw(shape, size) > 0
         layers["mask" if name in taken else IGNORE][inside] = 255
-        for layer, value in (
-            ("parts", PARTS.get(name.lower())),
-            ("instruments", shape.instrument_id),
-        ):
-            if value:
-                layers[layer][inside] = value
+        if part := PARTS.get(name.lower()):
+            layers["parts"][inside] = part
+        if shape.instrument_id:
+            layers["instruments"][inside] = shape.instrument_id
     found = Annotation(layers.pop("mask", np.zeros(size, np.uint8))).with_layers(layers)
     predicted = all(shape.score is not None for _, shape in shapes)  # Only a model gives a score.
     return Drawing(found, Label(Origin.MODEL, "coco") if predicted else None)

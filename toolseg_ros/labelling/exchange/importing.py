@@ -50,8 +50,6 @@ _MOST_REFUSALS = 20
 class ImportRules:
     """What only the user can know about the labels."""
 
-    classes: tuple[str, ...] = ()
-    """Those that are instruments. None need be named if only one is drawn."""
     checked: bool = False
     """A person vouches for every mask, even those that a machine made."""
     empty: bool = False
@@ -89,7 +87,7 @@ def import_labels(
     """Import a folder, an archive or a file, and list the frames under what became of them."""
     store = labelled.store
     with open_files(source) as files:
-        delivery = _read_delivery(files, source, rules.classes)
+        delivery = _read_delivery(files, source, labelled.recording.options.classes)
         labelled.check_pictures()
         seen = store.manifest.changes
         plan = _Plan(labelled, files, delivery, rules)
@@ -235,7 +233,7 @@ class _SourcePictures:
         self._manifests = [Manifest(path.parent, path.name) for path in manifests]
         self._files = {frame_of(path.name, targets.__contains__): path for path in pictures}
         folders = labelled.recording.store_place.neighbours()
-        self._other_stores = cache(lambda: [LabelStore(Manifest(each), "", {}) for each in folders])
+        self._other_stores = cache(lambda: [LabelStore(Manifest(each)) for each in folders])
 
     def check(self, target: _Target, drawing: Drawing, mask: Mask) -> None:
         """Refuse a label that was made for another picture."""

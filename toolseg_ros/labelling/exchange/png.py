@@ -25,9 +25,9 @@ from toolseg_ros.labels import (
     frame_key,
     frame_of,
     has_suffix,
-    is_store,
     read_label,
 )
+from toolseg_ros.outputs import is_store
 
 PICTURE_FOLDERS = {"images", "JPEGImages"}
 

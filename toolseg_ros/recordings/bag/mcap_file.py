@@ -50,12 +50,11 @@ class McapFile(BagFile):
         summary = reader.get_summary()
         if not (summary and summary.statistics and summary.chunk_indexes and summary.channels):
             return False
+        counts = summary.statistics.channel_message_counts
         for channel in summary.channels.values():
             schema = summary.schemas.get(channel.schema_id)
             self.types[channel.topic] = schema.name if schema else ""
-            self.counts[channel.topic] += summary.statistics.channel_message_counts.get(
-                channel.id, 0
-            )
+            self.counts[channel.topic] += counts.get(channel.id, 0)
         self.span_ns = summary.statistics.message_start_time, summary.statistics.message_end_time
         return True
 

@@ -1,6 +1,6 @@
 """A folder of images, perhaps with masks and joint values."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
@@ -69,16 +69,16 @@ class FolderRecording(Recording):
         masks = MaskFolder.find(self.options.labels, places)
         return masks.only(self._images) if self._images else masks
 
-    def _frame_names(self) -> Callable[[], Iterable[str]]:
-        return self._images.keys
+    @property
+    def _frame_names(self) -> Collection[str]:
+        return self._images
 
 
 class _MasksAlone(FolderRecording):
     def _arrivals(self, reading: Reading) -> Iterator[Picture]:
         for time, name in zip(count(SECOND, _PERIOD_NS), self.labels.counted.paths, strict=False):
-            if (
-                mask := reading.attempt("label", name, partial(self.labels.read, name))
-            ) is not None:
+            mask = reading.attempt("label", name, partial(self.labels.read, name))
+            if mask is not None:
                 yield Picture(time, time, name, np.full((*mask.shape, 3), 255, np.uint8))
 
 

@@ -1,6 +1,6 @@
 """Recordings whose pictures are in video files."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -47,7 +47,7 @@ class VideoRecording(Recording):
     def joint_table(self) -> JointTable:
         if (path := self._joint_file) is None:
             return JointTable()
-        frames = list(self._frame_names()())
+        frames = self._frame_names
         table = read_joints_csv(path, frames)
         spare = len(table.rows.keys() - frames)
         if spare > _SPARE_ROWS and not self._videos[-1].is_cut_off:
@@ -85,10 +85,11 @@ class VideoRecording(Recording):
 
     def _own_labels(self) -> MaskFolder:
         places = self.store_place.others(self._label_folders())
-        return MaskFolder.find(self.options.labels, places).only(self._frame_names()())
+        return MaskFolder.find(self.options.labels, places).only(self._frame_names)
 
-    def _frame_names(self) -> Callable[[], Iterable[str]]:
-        return lambda: map(str, range(self.frame_count))
+    @cached_property
+    def _frame_names(self) -> list[str]:
+        return list(map(str, range(self.frame_count)))
 
     def _label_folders(self) -> list[Path]:
         return [*named_after(self._first), *filter(None, [self._if_alone("ground_truth")])]
