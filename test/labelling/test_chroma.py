@@ -62,6 +62,7 @@ def test_bags_with_delayed_video_are_labelled_like_their_exact_masks(
     assert np.median([iou(store.read(name), mask) for name, mask in truth.items()]) > 95
 
 
+@pytest.mark.slow
 def test_unvisited_poses_are_dropped_and_a_persons_label_stays(toolseg, tissue, green):
     run = tissue([*TIMES, 20.0])
     store, drawn = Store(run), np.eye(*SIZE[::-1], dtype=np.uint8) * 255
@@ -81,12 +82,14 @@ def test_a_stricter_run_withdraws_what_it_drops(toolseg, tissue, green):
     assert [x.flag for x in Store(run).labels().values()] == ["", "dropped by a later pairing"]
 
 
+@pytest.mark.slow
 def test_a_camera_that_was_knocked_between_the_runs_flags_everything(toolseg, tissue, green):
     run = tissue(TIMES, lambda rgb: np.roll(rgb, 7, axis=0))
     assert "was the camera or a set-up joint moved" in toolseg("label", "chroma", run, green).out
     assert [label.usable for label in Store(run).labels().values()] == [False] * len(TIMES)
 
 
+@pytest.mark.slow
 def test_runs_that_are_no_pair_are_refused(toolseg, tissue, green, tmp_path):
     run = tissue([20.0])
     other = write_run(tmp_path / "other", Scene(SEED, SIZE), [0])

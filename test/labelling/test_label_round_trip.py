@@ -53,6 +53,7 @@ def test_exports_are_laid_out_as_their_tools_expect(clip, label):
     assert np.array_equal(load("cvat/SegmentationObject/frame3.png").any(2), RING > 0)
 
 
+@pytest.mark.slow
 def test_a_draft_is_a_label_once_it_is_edited_or_checked(clip, label, tiny_model):
     label("select", "--out", "todo", "-n", 3, "--model", tiny_model)
     edited, saved, unopened = sorted(Path("todo/masks").iterdir())

@@ -41,6 +41,7 @@ def test_a_scene_that_never_changes_is_sampled_throughout():
     assert [place // 30 for place in chosen] == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_drafts_are_the_models_masks_or_a_machines_labels(clip, toolseg, tiny_model):
     save_image(clip / "ground_truth/frame0.png", box())
     store = Store(clip)
@@ -58,6 +59,7 @@ def test_drafts_are_the_models_masks_or_a_machines_labels(clip, toolseg, tiny_mo
     assert "has a label already" in result.err and not Path("more").exists()
 
 
+@pytest.mark.slow
 def test_the_work_does_not_grow_with_the_recording(tmp_path, tiny_model, monkeypatch):
     bag = bags.write_folder(tmp_path / "run", bags.camera_records(200))
     segmenter, seen = Segmenter.load(tiny_model, "cpu"), []
@@ -73,6 +75,7 @@ def write_video(path, codec, options):
     return encode(path, [np.roll(scene, number, 1) for number in range(40)], codec, **options)
 
 
+@pytest.mark.slow
 def test_drafts_beside_a_video_do_not_hide_its_labels(tmp_path, toolseg, tiny_model):
     video = write_video(tmp_path / "run.mp4", "mpeg4", {})
     save_image(tmp_path / "ground_truth/3.png", box())
@@ -81,6 +84,7 @@ def test_drafts_beside_a_video_do_not_hide_its_labels(tmp_path, toolseg, tiny_mo
 
 
 @pytest.mark.parametrize("kind", ["bag", "closed.mp4", "open.mkv", "mpeg4.mov", "a.avi"])
+@pytest.mark.slow
 def test_passing_over_frames_changes_none_of_the_others(tmp_path, kind, caplog):
     x264 = {
         "x264-params": f"keyint=8:bframes=3:b-adapt=0:scenecut=0:open-gop={int('open' in kind)}"

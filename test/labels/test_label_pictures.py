@@ -51,7 +51,12 @@ def test_a_store_survives_the_conversion_of_a_bag(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", ["export --out out", "import mine", "propagate", "select --out out"]
+    "command",
+    [
+        "export --out out",
+        "import mine",
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("propagate", "select --out out")),
+    ],
 )
 def test_a_new_recording_does_not_take_the_old_labels(films, toolseg, command):
     Path("b.mp4").replace("a.mp4")

@@ -122,6 +122,7 @@ def test_a_store_is_no_recording(clip):
         open_recording("clip_labels")
 
 
+@pytest.mark.slow
 def test_evaluate_leaves_out_a_machines_labels_and_says_so(clip, toolseg, tiny_model):
     def evaluate(*arguments):
         return toolseg("evaluate", clip, "--model", tiny_model, *arguments)
