@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from toolseg_ros.recordings.folder.recording import has_only_masks, mask_frames
 from toolseg_ros.recordings.inspect.survey import StreamStats, Survey
-from toolseg_ros.recordings.inspect.video_delay import DelayEstimate
 from toolseg_ros.recordings.opening import check_own_labels, open_recording, open_recordings
 from toolseg_ros.recordings.reading import Wanted
 from toolseg_ros.recordings.recording import ReadOptions, Recording
@@ -14,15 +13,12 @@ if TYPE_CHECKING:
     from toolseg_ros.recordings.bag.messages import deserialise
     from toolseg_ros.recordings.bag.reader import BagReader
     from toolseg_ros.recordings.bag.recording import BagRecording
-    from toolseg_ros.recordings.folder.recording import FolderRecording
     from toolseg_ros.recordings.inspect.summary import inspect_recording, layout_lines, stream_table
     from toolseg_ros.recordings.video.writer import VideoWriter
 
 __all__ = [
     "BagReader",
     "BagRecording",
-    "DelayEstimate",
-    "FolderRecording",
     "ReadOptions",
     "Recording",
     "StreamStats",
@@ -43,7 +39,6 @@ __all__ = [
 _ON_FIRST_USE = {
     "BagReader": "bag.reader",
     "BagRecording": "bag.recording",
-    "FolderRecording": "folder.recording",
     "VideoWriter": "video.writer",
     "deserialise": "bag.messages",
     "inspect_recording": "inspect.summary",
