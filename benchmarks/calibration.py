@@ -72,7 +72,8 @@ def scene_samples(
         if segmenter:
             segmenter.reset()
             mask = segmenter.step(shot.rgb)
-        (held_out if index * 15 // FRAMES % 3 == 1 else fitted).append(Sample.of(mask, history))
+        group = held_out if index * 15 // FRAMES % 3 == 1 else fitted
+        group.append(Sample.of(index, mask, history))
     return Samples(fitted, held_out, layout, Lens(scene.camera), lit.mask(), timed=True)
 
 

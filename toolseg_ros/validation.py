@@ -105,8 +105,6 @@ def faults_of(source: object) -> Iterator[None]:
     """Turn a bad setting into an error that names where it came from."""
     try:
         yield
-    except yaml.YAMLError as error:
-        raise ToolsegError(f"{source} is not YAML: {' '.join(str(error).split())}") from error
     except ValidationError as error:
         raise ToolsegError(f"{source}: {describe(error)}") from error
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import calibration_rigs as rigs
 
-from toolseg_ros.robot import PSM_CLASSIC, Calibration, Skeleton
+from toolseg_ros.robot import PSM_CLASSIC, Calibration, Shape, Skeleton
 from toolseg_ros.simulation import Scene, write_bag
 
 COUNT = 24
@@ -74,7 +74,7 @@ def test_a_30_degree_scope_with_distortion_bars_and_wrong_masks(calibrate, out, 
     matrix = rigs.MATRIX.ravel().tolist()
     lens.write_text(f"width: 160\nheight: 120\nk: {matrix}\nd: {distortion}")
 
-    result = calibrate(tmp_path / "run", lens=("--camera-info", lens))
+    result = calibrate(tmp_path / "run", "--class", 255, lens=("--camera-info", lens))
     assert result.code == 0, result.err
     calibration = Calibration.read(out)
     assert np.allclose(np.array(calibration.ecm.mount)[:3, :3], mount[:3, :3], atol=0.05)
@@ -125,6 +125,68 @@ def test_joints_of_another_recording_are_refused(calibrate, out, tmp_path):
     assert not out.exists()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("typed", ["300,300,152,124", "75,75,38,31", "200,200,76,62"])
+def test_intrinsics_of_another_size_or_zoom_are_refused(calibrate, out, one_arm, typed):
+    result = calibrate(one_arm, lens=("--intrinsics", typed))
+    found = re.search(r"intrinsics do not fit .* roughly a focal length of (\d+)", result.err)
+    assert int(found[1]) == pytest.approx(150, rel=0.15)
+    assert not out.exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("stretch", "change"),
+    [
+        (np.s_[20:], (0.04, 0, 0)),
+        (np.s_[34:], (0, 0.06, 0)),
+        (np.s_[:6], (0, 0, 0.012)),
+        (np.s_[30:], (0, 0.9, 0)),
+    ],
+    ids=["half-way", "late", "early, along the shaft", "projected out of view"],
+)
+def test_a_set_up_that_changed_is_refused_with_its_frame(calibrate, out, tmp_path, stretch, change):
+    shown = rigs.arm_joints(40, 1)
+    joints = shown.copy()
+    joints[stretch, :3] += change  # The same as moving the base about the remote centre.
+    result = calibrate(rigs.plain_folder(tmp_path / "run", {"PSM1": joints}, {"PSM1": shown}))
+    found = re.search(r"set-up changed at about frame (\d+)", result.err)
+    assert int(found[1]) == pytest.approx(stretch.start or stretch.stop, abs=1)
+    assert not out.exists()
+
+
+@pytest.mark.slow
+def test_a_stretch_of_poor_masks_is_no_change_of_set_up(calibrate, tmp_path):
+    joints, through = rigs.arm_joints(40, 1), rigs.rays()
+    masks = [rigs.traced([rigs.true_skeleton("PSM1", row)], through) for row in joints]
+    for mask in masks[27:34]:
+        mask[:, :115] = 0
+        cv2.circle(mask, (40, 40), 20, 255, -1)
+    assert calibrate(rigs.write_folder(tmp_path / "run", masks, {"PSM1": joints})).code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("wrist", "jaws"), [(0.0091, 0.021), (0.0107, 0.028), (0.0112, 0.013)])
+def test_the_lengths_of_the_wrist_and_the_jaws_are_found(calibrate, out, tmp_path, wrist, jaws):
+    joints, through = rigs.arm_joints(COUNT, 1, (0.1, 0.1, 0.008, 1.5, 1, 1, 0.4)), rigs.rays()
+    true = [Skeleton.posed(PSM_CLASSIC, rigs.BASES["PSM1"], q, Shape(wrist, jaws)) for q in joints]
+    masks = [rigs.traced([skeleton], through) for skeleton in true]
+    assert calibrate(rigs.write_folder(tmp_path / "run", masks, {"PSM1": joints})).code == 0
+    calibration = Calibration.read(out)
+    assert calibration.arms["PSM1"].wrist_length == pytest.approx(wrist, abs=0.0006)
+    assert tip_gap(calibration.skeletons(joints[0])["PSM1"], true[0]) < 0.0015
+
+
+@pytest.mark.parametrize(
+    ("scale", "unit"),
+    [([57.3, 57.3, 1, *[57.3] * 4], "degrees"), ([1, 1, 1000, *[1] * 4], "milli")],
+)
+def test_joints_in_other_units_are_refused(calibrate, tmp_path, scale, unit):
+    shown = rigs.arm_joints(10, 1)
+    folder = rigs.plain_folder(tmp_path / "run", {"PSM1": shown * scale}, {"PSM1": shown})
+    assert unit in calibrate(folder).err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -150,8 +212,11 @@ def test_it_asks_for_intrinsics_and_keeps_existing_files(calibrate, toolseg, out
     out.write_text("mine")
     assert "exists" in calibrate(one_arm).err
     assert out.read_text() == "mine"
-    arguments = "--out", one_arm / "joints.csv", "--overwrite", "--intrinsics", rigs.INTRINSICS
-    assert "is an input" in toolseg("calibrate", one_arm, *arguments).err
+    lens = out.with_name("ost.yaml")
+    lens.write_text(f"width: 160\nheight: 120\nk: {rigs.MATRIX.ravel().tolist()}")
+    for target in (one_arm / "joints.csv", one_arm / "ground_truth" / "000.png", lens):
+        arguments = "--out", target, "--overwrite", "--camera-info", lens
+        assert "is an input" in toolseg("calibrate", one_arm, *arguments).err
 
 
 @pytest.mark.slow
@@ -183,3 +248,11 @@ def test_real_masks_are_matched_in_frames_that_were_not_fitted(
             mask = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
             scores.append(np.count_nonzero(drawn & mask) / np.count_nonzero(drawn | mask))
     assert np.median(scores) >= 0.8
+
+
+@pytest.mark.slow
+def test_real_masks_show_intrinsics_of_another_size(calibrate, real_data):
+    doubled = ("--intrinsics", "2051.76,2051.76,336.34,468.8")
+    result = calibrate(real_data / "geometry", "--every", 16, lens=doubled)
+    found = re.search(r"roughly a focal length of (\d+)", result.err)
+    assert int(found[1]) == pytest.approx(1025.88, rel=0.1)

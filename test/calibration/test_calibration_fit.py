@@ -24,7 +24,7 @@ def rig(ecm_spans):
     rows, through = np.hstack([psm, ecm]), rigs.rays()
     true = [rigs.true_skeleton("PSM1", row[:7], rigs.view(row[7:], MOUNT)) for row in rows]
     fitted = [
-        Sample.of(rigs.traced([skeleton], through), np.tile(row, (len(LAGS), 1)))
+        Sample.of(0, rigs.traced([skeleton], through), np.tile(row, (len(LAGS), 1)))
         for skeleton, row in zip(true, rows, strict=True)
     ]
     lit = np.full(rigs.SIZE[::-1], 255, np.uint8)

@@ -11,9 +11,10 @@ from toolseg_ros.calibration.registration import read_registration
 from toolseg_ros.calibration.samples import LAGS, Selection, read_samples
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter
-from toolseg_ros.recordings import open_recording
+from toolseg_ros.recordings import ReadOptions, open_recording
 from toolseg_ros.robot import Camera, Lens
-from toolseg_ros.stream import CAMERA_INFO
+from toolseg_ros.simulation.dvrk import StockDvrk
+from toolseg_ros.stream import CAMERA_INFO, DEFAULT_LAYOUT, Frame
 
 K, D = [900.0, 0, 310, 0, 905, 250, 0, 0, 1], [-0.3, 0.1, 1e-05, 0.0, 0.0]
 P = [850.0, 0, 300, 0, 0, 850, 245, 0, 0, 0, 1, 0]
@@ -67,12 +68,49 @@ def test_camera_files_as_people_have_them(tmp_path, text):
         (OST.replace(str(K), "[1, 2]"), "malformed"),
         (OST.replace(str(K), str([0] * 9)), "has not been calibrated"),
         (OST.replace(str(D), "[0.1, 0.2]"), "takes 4 or 5"),
+        (OST.replace(str(K), str([1, 0, 0, 0, 1, 0, 0, 0, 1])), "has not been calibrated"),
+        (OST.replace("[900.0,", "[467.1411,"), "gscam's placeholder"),
+        (OST.replace(str(K), str(np.reshape(K, (3, 3)).T.ravel().tolist())), "transposed"),
+        (OST.replace("[900.0, 0, 310, 0, 905", "[1.4, 0, 0.5, 0, 1.9"), "give it in pixels"),
+        (OST.replace("plumb_bob", "double_sphere"), "distortion_model.*'equidistant'"),
+        (ECHO.replace(str(D), str(D[:4])), "fit two models"),
+        ("[" * 99, "nested too deeply"),
     ],
 )
 def test_bad_camera_files(tmp_path, text, message):
     (tmp_path / "left.yaml").write_text(text)
     with pytest.raises(ToolsegError, match=message):
         lens_in_file(tmp_path / "left.yaml", rectified=False)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "distortion_model: Equidistant",
+        "distortion_model: ' FISHEYE'",
+        "distortion_model: Kannala-Brandt",
+        "fisheye_model: 1",
+    ],
+)
+@pytest.mark.parametrize("values", [[0.1, 0.0, 0.0, 0.0], [0.1, 0.0, 0.0, 0.0, 0.0], [0.0] * 4, []])
+def test_a_fisheye_is_one_however_it_is_named(tmp_path, line, values):
+    path = tmp_path / "left.yaml"
+    path.write_text(OST.replace("distortion_model: plumb_bob", line).replace(str(D), str(values)))
+    lens, angle = lens_in_file(path, rectified=False), 0.3
+    (x, _), bend = lens.project(np.array([[np.tan(angle), 0, 1]]))[0], 1 + sum(values) * angle**2
+    assert x == pytest.approx(310 + 900 * angle * bend)
+
+
+@pytest.mark.parametrize("topic", ["image_raw", "camera/image_raw/compressed"])
+@pytest.mark.parametrize("rectified", [False, True])
+def test_a_stock_dvrks_placeholder_is_refused(tmp_path, topic, rectified):
+    frame = Frame("0", np.full((48, 64, 3), 99, np.uint8), np.zeros(18, np.float32), True)
+    path = StockDvrk(DEFAULT_LAYOUT).record(tmp_path / "bag", [frame])
+    recording = open_recording(path, ReadOptions(f"/dvrk/left/{topic}"))
+    with pytest.raises(ToolsegError, match="/dvrk/left/camera_info holds gscam's placeholder"):
+        choose_lens(recording, None, None, rectified)
+    with pytest.raises(ToolsegError, match="--intrinsics holds gscam's placeholder"):
+        choose_lens(recording, None, "467.14, 465.43, 158.57, 131.37", rectified)
 
 
 def camera_info(topic, store, k):

@@ -1,5 +1,6 @@
 """When the projection is believed, dropped, and taken up again."""
 
+import re
 from dataclasses import replace
 from itertools import cycle, islice
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from support.painted_arms import calibration, clip, iou, paint_segmenter, painted, scene
 
+from toolseg_ros import ToolsegError
 from toolseg_ros.robot import Calibration, Ecm
 
 
@@ -108,6 +110,24 @@ def test_absurd_joints_leave_the_mask_alone(value):
         _, mask, alone = play(segmenter, 1, lambda joints: np.full(18, value))
         assert np.array_equal(mask, alone)
         assert not segmenter.arms().tips
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (shifted(2, 140), "PSM1/insertion .* millimetres"),
+        (shifted(11, 35), "PSM2/wrist_pitch .* degrees"),
+    ],
+)
+def test_joints_in_other_units_are_an_error_and_in_the_node_a_warning(change, words):
+    with pytest.raises(ToolsegError, match=words):
+        play(paint_segmenter(calibration()), 1, change)
+    lenient = paint_segmenter(None).calibrated(calibration(), strict=False)
+    _, mask, alone = play(lenient, 1, change)
+    assert np.array_equal(mask, alone)
+    assert re.search(words, lenient.arms().warnings[0])
+    assert set(play(lenient, 2)[0].values()) == {"agrees"}
+    assert not lenient.arms().warnings
 
 
 def test_a_parked_ecm_that_has_moved_is_reported():

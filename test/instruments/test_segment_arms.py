@@ -62,7 +62,7 @@ def test_what_the_node_would_warn_of_is_said(segment):
 
 def test_evaluate_says_when_a_calibration_has_nothing_to_project(segment, toolseg):
     Path("clip/ground_truth").mkdir()
-    cv2.imwrite("clip/ground_truth/0.png", clip()[0][0])
+    cv2.imwrite("clip/ground_truth/0.png", np.uint8(255) * (clip()[0][0] > 0))
     assert not toolseg("evaluate", "clip", "--calibration", "rig.yaml").err
     Path("clip/joints.csv").unlink()
     result = toolseg("evaluate", "clip", "--calibration", "rig.yaml")

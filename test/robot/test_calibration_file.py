@@ -1,12 +1,14 @@
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import yaml
 from support import calibration_rigs as rigs
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot.calibration import Calibration, Ecm
+from toolseg_ros.robot.calibration import Calibration, Ecm, Intrinsics
 from toolseg_ros.robot.camera import Camera, Lens
 from toolseg_ros.robot.kinematics import PSM_SI
 from toolseg_ros.robot.raster import Raster
@@ -35,6 +37,16 @@ def test_a_file_keeps_everything(tmp_path):
         ("[0.0, 0.0, 0.0, 1.0]", "[0.0, 0.0, 1.0]", "four rows of four"),
         ("[1.0, 0.0, 0.0, 0.0]", "[2.0, 0.0, 0.0, 0.0]", "not a rotation"),
         ("camera:", "camera: [", "is not YAML"),
+        ("camera:", "video_delay: 80\ncamera:", "video_delay.*in seconds"),
+        ("camera:", "video_delay: -0.08\ncamera:", "video_delay.*in seconds"),
+        ("[1.0, 0.0, 0.0, 0.0]", "[1.0, 0.0, 0.0, 12.0]", "mount.*millimetres"),
+        ("joint_offsets: [0.0, 0.0, 0.0,", "joint_offsets: [0.0, 0.0, 1.5,", "in metres"),
+        ("joint_offsets: [0.0,", "joint_offsets: [5.0,", "in radians"),
+        ("jaw_length: 0.01", "jaw_length: 10", "jaw_length"),
+        ("wrist_length: 0.0091", "wrist_length: 9.1", "wrist_length"),
+        ("fx: 150", "fx: 1", "in pixels"),
+        ("plumb_bob", "pinhole", "distortion_model"),
+        ("camera:", "arms: {}\ncamera:", "set twice"),
     ],
 )
 def test_a_damaged_file_names_its_fault(tmp_path, old, new, message):
@@ -43,6 +55,17 @@ def test_a_damaged_file_names_its_fault(tmp_path, old, new, message):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(ToolsegError, match=message):
         Calibration.read(path)
+
+
+def test_a_file_of_version_1_opens_whole():
+    path = Path(__file__).with_name("calibration_0.3.0.yaml")
+    stored, calibration = yaml.safe_load(path.read_text()), Calibration.read(path)
+    assert stored["format_version"] == 1
+    assert Intrinsics.of(calibration.lens).model_dump(mode="json") == stored["camera"]
+    assert calibration.video_delay == stored["video_delay"]
+    assert calibration.ecm.mount == stored["ecm"]["mount"]
+    arms = {name: arm.model_dump(mode="json") for name, arm in calibration.arms.items()}
+    assert arms == {name: arm | {"wrist_length": 0.0091} for name, arm in stored["arms"].items()}
 
 
 def test_arms_follow_the_ecm():

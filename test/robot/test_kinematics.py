@@ -4,7 +4,7 @@ from rosbags.highlevel import AnyReader
 from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
-from toolseg_ros.robot.instrument import Skeleton
+from toolseg_ros.robot.instrument import Shape, Skeleton
 from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC, PSM_SI
 
 # Each arm, and how far its shaft's end is past the remote centre at zero insertion.
@@ -42,6 +42,14 @@ def test_the_jaws_agree_with_a_product_of_rotations(chain):
 
         skeleton = Skeleton.posed(chain, np.eye(4), [*values, jaw])
         np.testing.assert_allclose(skeleton.jaw_tips, tips, atol=1e-12)
+
+
+def test_a_longer_wrist_moves_the_jaws_along_it():
+    joints = [0.2, 0.1, 0.1, 1, 0.8, -0.4, 0.5]
+    usual = Skeleton.posed(PSM_CLASSIC, np.eye(4), joints)
+    prograsp = Skeleton.posed(PSM_CLASSIC, np.eye(4), joints, Shape(0.0107, 0.01))
+    along = (usual.links[2, :3, 3] - usual.wrist) / 0.0091
+    np.testing.assert_allclose(prograsp.jaw_tips, usual.jaw_tips + 0.0016 * along, atol=1e-12)
 
 
 def test_the_zero_pose_has_the_dvrks_tool_tip_axes():

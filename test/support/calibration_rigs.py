@@ -66,7 +66,8 @@ def traced(skeletons, through):
     hit = np.zeros(len(through), bool)
     for skeleton in skeletons:
         wrist, grip = skeleton.links[1:3, :3, 3]
-        rods = [(wrist, wrist - 0.12 * skeleton.links[0, :3, 2], 0.0042), (wrist, grip, 0.003)]
+        thickness = 0.003 if skeleton.shape.wrist_length < 0.0105 else 0.004
+        rods = [(wrist, wrist - 0.12 * skeleton.links[0, :3, 2], 0.0042), (wrist, grip, thickness)]
         ends = skeleton.jaw_tips - 0.0012 * skeleton.links[2:, :3, 2]  # Round ends reach the tips.
         for start, end, radius in [*rods, *((grip, end, 0.0012) for end in ends)]:
             near, run = np.cross(through, start), np.cross(through, end - start)

@@ -1,1 +1,21 @@
-"""Finding where the arms stand, from masks and joint values alone."""
+"""Finding where each arm stands relative to the camera, from masks and joint values."""
+
+from toolseg_ros.calibration.intrinsics import choose_lens
+from toolseg_ros.calibration.registration import read_registration
+from toolseg_ros.calibration.run import (
+    calibrate_recording,
+    check_joints,
+    choose_segmenter,
+    describe_fit,
+)
+from toolseg_ros.calibration.samples import Selection
+
+__all__ = [
+    "Selection",
+    "calibrate_recording",
+    "check_joints",
+    "choose_lens",
+    "choose_segmenter",
+    "describe_fit",
+    "read_registration",
+]

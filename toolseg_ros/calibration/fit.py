@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,16 @@ import numpy as np
 from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.checks import FIT_ADVICE, SWEEP_ADVICE, fault
 from toolseg_ros.calibration.evidence import Evidence
+from toolseg_ros.calibration.least_squares import Problem
+from toolseg_ros.calibration.lens_check import better_camera, lens_error
 from toolseg_ros.calibration.motion import Motion, calibration_of
 from toolseg_ros.calibration.samples import Samples
 from toolseg_ros.calibration.scores import ALL, Agreement, Uncertainty, agreements, uncertainties
 from toolseg_ros.calibration.search import place_arms
+from toolseg_ros.calibration.setup_check import check_setup
+from toolseg_ros.calibration.unknowns import Unknowns
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.robot import PARKED_WITHIN, Calibration, Ecm, Pose
+from toolseg_ros.robot import PARKED_WITHIN, Calibration, Ecm, Pose, check_units
 
 FEWEST_FITTED, FEWEST_HELD_OUT = 6, 3
 
@@ -41,6 +46,7 @@ def fit_calibration(
 ) -> Fit:
     """Place every arm that the masks show, and keep those `wanted`, by default all."""
     _check_enough(samples)
+    check_units(samples.layout, [sample.history[0] for sample in samples.fitted])
     scope = Scope.of(samples)
     samples = scope.samples
     _check_enough(samples)  # again, without the frames in which the camera's place is unknown
@@ -62,6 +68,7 @@ def fit_calibration(
 
     calibration = calibration_of(samples.lens, motion, unknowns)
     calibration = replace(calibration, ecm=calibration.ecm or scope.parked)
+    _check_assumptions(samples, evidence, motion, unknowns, wanted or motion.arms)
     delay, radius = unknowns[un.DELAY], evidence.unit * samples.size[0] / evidence.camera.size[0]
     scores = agreements(calibration, samples, delay, radius)
     doubts = uncertainties(evidence, motion, unknowns, {a: s.offset for a, s in scores.items()})
@@ -81,6 +88,19 @@ def fit_calibration(
     }
     timed_delay = float(delay) if samples.timed else None
     return Fit(calibration, len(samples.fitted), scores, doubts, left_out, timed_delay)
+
+
+def _check_assumptions(
+    samples: Samples, evidence: Evidence, motion: Motion, unknowns: Unknowns, arms: Sequence[str]
+) -> None:
+    """Refuse a set-up that changed, or wrong intrinsics. Each can look like the other."""
+    motion = replace(motion, timed=True)  # So can a delay, even where the user has given one.
+    problem = Problem(evidence, motion, motion.free(details=True))
+    unknowns = problem.refine(unknowns, (1.0, 0.5), 6).unknowns
+    better = better_camera(problem, unknowns)
+    check_setup(samples, motion, *(better or (evidence.camera, unknowns)), arms)
+    if better:
+        raise lens_error(samples.lens.camera, better[0])
 
 
 def _check_enough(samples: Samples) -> None:
@@ -128,7 +148,8 @@ class Scope(NamedTuple):
         """Take an ECM that is mostly absent as none, and one that is mostly still as parked."""
         if "ECM" not in samples.layout.arms:
             return cls(samples)
-        joints = samples.history("ECM")[0]
+        every = samples.fitted + samples.held_out
+        joints = np.array([sample.history[0, samples.layout.indices("ECM")] for sample in every])
         usable = np.isfinite(joints).all(axis=1)
         if usable.mean() < 1 - _MOSTLY:
             return cls(samples)
@@ -136,5 +157,6 @@ class Scope(NamedTuple):
         still = (np.abs(joints - usual) <= np.array(PARKED_WITHIN) / 2).all(axis=1)
         parked = Ecm(parked=usual.round(5).tolist()) if still[usable].mean() >= _MOSTLY else None
         keep = still | ~usable if parked else usable
-        fitted = [sample for sample, kept in zip(samples.fitted, keep, strict=True) if kept]
-        return cls(replace(samples, fitted=fitted), parked is None, parked)
+        fitted = list(compress(samples.fitted, keep))
+        held_out = list(compress(samples.held_out, keep[len(samples.fitted) :]))
+        return cls(replace(samples, fitted=fitted, held_out=held_out), parked is None, parked)

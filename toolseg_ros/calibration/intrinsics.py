@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from pydantic import ValidationError
 
 from toolseg_ros.arrays import Size
@@ -16,9 +15,10 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.recordings import BagReader, BagRecording, Recording, deserialise
 from toolseg_ros.robot import Camera, Intrinsics, Lens
 from toolseg_ros.stream import CAMERA_INFO, camera_info_topic
-from toolseg_ros.validation import describe, faults_of, read_small
+from toolseg_ros.validation import describe, parse_yaml, read_small
 
 _MESSAGES_TRIED = 5
+_GSCAM_FOCALS = (467.1411, 458.62505)  # The fx of its placeholder's K, and of its P.
 _FILE_KEYS = {
     "image_width": "width",
     "image_height": "height",
@@ -58,7 +58,17 @@ def _parse(typed: str) -> list[float]:
         numbers = []
     if len(numbers) != 4 or not all(map(math.isfinite, numbers)) or min(numbers[:2]) <= 1:
         raise ToolsegError(f"--intrinsics takes FX,FY,CX,CY in pixels, not {typed}")
+    _check_calibrated(numbers[0], "--intrinsics")
     return numbers
+
+
+def _check_calibrated(fx: float, source: str) -> None:
+    if fx in (0, 1) or any(math.isclose(fx, focal, abs_tol=0.006) for focal in _GSCAM_FOCALS):
+        whose = "gscam's placeholder" if fx > 1 else "a placeholder"
+        raise ToolsegError(
+            f"{source} holds {whose} (fx = {fx:g}), since the camera has not been calibrated. "
+            "Calibrate it, for example with ROS's camera_calibration"
+        )
 
 
 def is_rectified(image_topic: str | None) -> bool:
@@ -78,14 +88,13 @@ def lens_in_bag(bag: BagReader, image_topic: str, rectified: bool) -> Lens | Non
             return _lens({**vars(info), "roi": vars(info.roi)}, rectified, topic)
         except ToolsegError as error:
             fault = error
-    raise ToolsegError(f"{fault or f'{topic} is unreadable'}: pass --camera-info or --intrinsics")
+    raise ToolsegError(f"{fault or f'{topic} is unreadable'}; pass --camera-info or --intrinsics")
 
 
 def lens_in_file(path: Path, rectified: bool) -> Lens:
     """Read YAML from `camera_calibration`, from OpenCV, or from `ros2 topic echo`."""
     text = _OPENCV_MARKS.sub("", read_small(path, "a camera calibration"))
-    with faults_of(path):
-        document = next(filter(None, yaml.safe_load_all(text)), None)
+    document = next(iter(parse_yaml(text, path)), None)
     if not isinstance(document, dict):
         raise ToolsegError(f"{path} is no camera calibration: name a YAML file such as ost.yaml")
     fields = {str(key).lower(): value for key, value in document.items()}
@@ -95,13 +104,11 @@ def lens_in_file(path: Path, rectified: bool) -> Lens:
 def _lens(fields: Mapping[str, Any], rectified: bool, source: str) -> Lens:
     try:
         matrix = _numbers(fields["p" if rectified else "k"]).reshape(3, 4 if rectified else 3)
-        if not matrix.any():
-            raise ToolsegError(f"{source} is all zeros, since the camera has not been calibrated")
-        distortion = () if rectified else tuple(_numbers(fields.get("d", ())))
-        model = "plumb_bob" if len(distortion) <= 5 else "rational_polynomial"
-        if fields.get("distortion_model") in ("equidistant", "fisheye"):
-            model = "equidistant"
-        (fx, _, cx), (_, fy, cy) = matrix[:2, :3]
+        (fx, skew, cx), (_, fy, cy), last = matrix[:, :3]
+        _check_calibrated(fx, source)
+        if tuple(last) != (0, 0, 1) or abs(skew) > 0.01 * fx:
+            raise ValueError("its rows must be fx 0 cx, 0 fy cy and 0 0 1. Is it transposed?")
+        model, distortion = ("plumb_bob", ()) if rectified else _distortion(fields, source)
         size = fields["width"], fields["height"]
         camera = {"size": size, "fx": fx, "fy": fy, "cx": cx, "cy": cy}
         lens = Intrinsics.model_validate(
@@ -119,6 +126,22 @@ def _lens(fields: Mapping[str, Any], rectified: bool, source: str) -> Lens:
         raise ToolsegError(f"{source}: {describe(error)}") from error
     except (ValueError, TypeError, AttributeError) as error:
         raise ToolsegError(f"{source} has a matrix that is malformed: {error}") from error
+
+
+def _distortion(fields: Mapping[str, Any], source: str) -> tuple[object, tuple[float, ...]]:
+    """Return the model as it is named, and the coefficients that it takes."""
+    values, model = tuple(_numbers(fields.get("d", ()))), fields.get("distortion_model")
+    if "fisheye_model" in fields:  # OpenCV's calibration sample
+        model = "equidistant" if fields["fisheye_model"] else None
+    elif not model and len(values) == 4 and any(values):
+        raise ToolsegError(
+            f"{source} has four distortion coefficients, which fit two models: add the line "
+            "`distortion_model: plumb_bob` or `distortion_model: equidistant`"
+        )
+    # ROS's own tools give either of these names to any number of coefficients.
+    if str(model or "plumb_bob").lower() in ("plumb_bob", "rational_polynomial"):
+        return "plumb_bob" if len(values) <= 5 else "rational_polynomial", values
+    return model, values if any(values[4:]) else values[:4]
 
 
 def _numbers(entry: Any) -> np.ndarray:  # noqa: ANN401

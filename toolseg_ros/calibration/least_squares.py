@@ -48,6 +48,11 @@ class Problem(NamedTuple):
     motion: Motion
     free: NDArray[np.bool_]
 
+    def of_frames(self, frames: NDArray[np.intp]) -> "Problem":
+        """Keep some frames."""
+        evidence = self.evidence.of_frames(frames, self.evidence.outline_points)
+        return Problem(evidence, self.motion.of_frames(frames), self.free)
+
     def refine(self, unknowns: Unknowns, tolerances: Sequence[float], steps: int) -> Guess:
         """Take at most `steps` at each tolerance: the error, in shaft radii, that counts half."""
         for tolerance in tolerances:
@@ -81,6 +86,12 @@ class Problem(NamedTuple):
             np.clip(_TO_TOLERANCE * np.median(near) if len(near) else 0, _TIGHTEST, _LOOSEST)
         )
 
+    def frame_costs(self, unknowns: Unknowns, tolerance: float) -> Doubles:
+        """Return each frame's part of the cost."""
+        landmarks = self.motion.linearised(unknowns, np.zeros_like(self.free))[0]
+        misfits = self._misfits(landmarks, unknowns)
+        return np.asarray(np.hstack([misfit.costs(tolerance) for misfit in misfits]).sum(axis=1))
+
     def measure(self, unknowns: Unknowns, tolerance: float) -> tuple[float, Doubles, Doubles]:
         """Return the Geman-McClure cost, and half its slope and curvature in the free unknowns."""
         landmarks, rates = self.motion.linearised(unknowns, self.free)
@@ -89,19 +100,19 @@ class Problem(NamedTuple):
         stiffness = un.expected_spread(len(self.motion.arms))[self.free] ** -2.0
         slope, curvature = stiffness * unknowns[self.free], np.diag(stiffness)
         cost = float(slope @ unknowns[self.free])
-        for misfit in (
-            outline_misfit(self.evidence, landmarks, unknowns),
-            axis_misfit(self.evidence, landmarks, unknowns),
-        ):
+        for misfit in self._misfits(landmarks, unknowns):
             errors = misfit.errors / tolerance
             trust = 1 / (1 + errors**2)
-            cost += float(misfit.weights.ravel() @ (1 - (misfit.credits * trust).ravel()))
+            cost += float(misfit.costs(tolerance).sum())
             pulls = misfit.blends[..., None] * misfit.slopes[..., None, :]
             rows = (pulls.reshape(*pulls.shape[:2], -1) @ rates).reshape(errors.size, -1)
             rows = (rows + misfit.swelling * is_swell) / tolerance
             weighted = rows.T * (misfit.weights * misfit.credits * trust**2).ravel()
             slope, curvature = slope + weighted @ errors.ravel(), curvature + weighted @ rows
         return cost, slope, curvature
+
+    def _misfits(self, landmarks: Doubles, unknowns: Unknowns) -> list["Misfit"]:
+        return [each(self.evidence, landmarks, unknowns) for each in (outline_misfit, axis_misfit)]
 
 
 class Misfit(NamedTuple):
@@ -117,6 +128,10 @@ class Misfit(NamedTuple):
     """Each point as a sum of the landmarks, (frames, n, landmarks)."""
     swelling: float
     """How the errors change as masks are taken to be fatter."""
+
+    def costs(self, tolerance: float) -> Doubles:
+        """Return what each point costs."""
+        return self.weights * (1 - self.credits / (1 + (self.errors / tolerance) ** 2))
 
 
 def outline_misfit(evidence: Evidence, landmarks: Doubles, unknowns: Unknowns) -> Misfit:

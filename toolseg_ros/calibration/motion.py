@@ -65,6 +65,11 @@ class Motion:
         """Keep some arms, in this order."""
         return replace(self, arms=arms)
 
+    def without(self, index: int, unknowns: Unknowns) -> tuple["Motion", Unknowns]:
+        """Leave one arm out, and its unknowns."""
+        others = self.of_arms(*self.arms[:index], *self.arms[index + 1 :])
+        return others, np.delete(unknowns, un.own(index))
+
     def about_pivot(self, arm: str, numbers: Unknowns) -> Doubles:
         """Return the landmarks (n, frames, 5, 3) before the base is placed, from (n, numbers)."""
         own = numbers[:, un.COMMON :]

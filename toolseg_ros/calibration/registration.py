@@ -29,4 +29,6 @@ def read_registration(path: Path) -> list[Pose]:
             for m in matrices[:_MOST_POSES]
         ]
     except ValidationError as error:
-        raise ToolsegError(f"{path} has a matrix that is not a 4x4 rigid transform") from error
+        raise ToolsegError(
+            f"{path} has a pose that is not a 4x4 rigid transform in metres"
+        ) from error

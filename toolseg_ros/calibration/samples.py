@@ -39,14 +39,16 @@ logger = logging.getLogger(__name__)
 class Sample:
     """A mask, a bit to the pixel, and the joints (lags, channels) that led up to it."""
 
+    number: int
+    """Of its frame, as `--frames` counts them."""
     bits: NDArray[np.uint8]
     width: int
     history: Doubles
 
     @classmethod
-    def of(cls, mask: Mask, history: Doubles) -> "Sample":
+    def of(cls, number: int, mask: Mask, history: Doubles) -> "Sample":
         """Pack a mask."""
-        return cls(np.packbits(mask > 127, axis=1), mask.shape[1], history)
+        return cls(number, np.packbits(mask > 127, axis=1), mask.shape[1], history)
 
     @property
     def mask(self) -> Mask:
@@ -65,7 +67,7 @@ class Samples:
     lit: Mask
     """255 where the camera sees anything: not in black bars, nor behind the scope's field stop."""
     timed: bool = False
-    """The histories are real, so that the video's delay can be fitted."""
+    """Whether to fit the video's delay."""
 
     @property
     def size(self) -> Size:
@@ -129,7 +131,7 @@ def read_samples(
     timed: bool,
     lens_at: Callable[[Size], Lens],
 ) -> Samples:
-    """Take masks from the labels or from `segmenter`. `timed` keeps the joints' recent past."""
+    """Take masks from the labels or from `segmenter`. `timed` asks for the delay to be fitted."""
     layout = JointLayout.of_arms(*recording.layout.arms)
     total = recording.frame_count or recording.label_count
     span = len(range(total)[selection.first : selection.stop])
@@ -141,10 +143,11 @@ def read_samples(
     frames = (
         mask_frames(recording, layout) if has_only_masks(recording) else recording.frames(layout)
     )
-    chosen = islice(_with_pasts(recording, frames, timed), selection.first, selection.stop)
+    chosen = islice(_with_pasts(recording, frames), selection.first, selection.stop)
     kept: dict[int, Sample] = {}
     lens, lit, index = None, LitArea((0, 0)), -1
-    for frame, past in track(chosen, "Reading", min(span, most) if segmenter else span):
+    shown = track(chosen, "Reading", min(span, most) if segmenter else span)
+    for number, (frame, past) in enumerate(shown, selection.first):
         if (segmenter is None and frame.label is None) or np.isnan(frame.joints).all():
             continue
         if (index := index + 1) == most:
@@ -159,20 +162,21 @@ def read_samples(
         elif picture != lens.camera.size:
             raise ToolsegError(f"the picture's size changes at {frame.name}: choose with --frames")
         lit.add(frame.rgb)
-        kept[index] = Sample.of(shrink(_mask(frame, segmenter, layout), lit.size), _history(past))
+        mask = shrink(_mask(frame, segmenter, layout), lit.size)
+        kept[index] = Sample.of(number, mask, _history(past))
     if lens is None:
         raise ToolsegError(f"none of the {span} frames chosen has both a mask and joint values")
     return Samples(*_split(kept, every), layout, lens, lit.mask(), timed)
 
 
 def _with_pasts(
-    recording: Recording, frames: Iterator[Frame], timed: bool
+    recording: Recording, frames: Iterator[Frame]
 ) -> Iterator[tuple[Frame, deque[tuple[float, Doubles]]]]:
     """Yield each frame with the seconds and joints of those just before it, and its own."""
     past: deque[tuple[float, Doubles]] = deque()
     for number, frame in enumerate(frames):
         now = frame.stamp_ns / SECOND if recording.rate else number / NOMINAL_RATE
-        if frame.starts_window or not timed or (past and now <= past[-1][0]):
+        if frame.starts_window or (past and now <= past[-1][0]):
             past.clear()
         past.append((now, frame.joints.astype(float)))
         while len(past) > 2 and past[1][0] < now - LAGS[-1]:

@@ -13,13 +13,7 @@ from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.motion import Motion, unexplained
 from toolseg_ros.calibration.samples import LAGS, Samples, delayed
 from toolseg_ros.calibration.unknowns import Unknowns
-from toolseg_ros.robot import (
-    PSM_CLASSIC,
-    SHAFT_RADIUS,
-    Calibration,
-    Landmark,
-    unit_vector,
-)
+from toolseg_ros.robot import PSM_CLASSIC, SHAFT_RADIUS, Calibration, Landmark, unit_vector
 
 ALL = "all"
 
@@ -66,8 +60,7 @@ def agreements(
     counts: dict[str, list[tuple[int, int]]] = defaultdict(list)
     masked = 0
     for sample in samples.held_out:
-        skeletons = calibration.skeletons(delayed(sample.history, delay)[channels])
-        if not skeletons:
+        if not (skeletons := calibration.skeletons(delayed(sample.history, delay)[channels])):
             continue
         mask = sample.mask & samples.lit
         drawn = {arm: raster.silhouette(posed) & samples.lit for arm, posed in skeletons.items()}
@@ -119,8 +112,7 @@ def uncertainties(
     landmarks, rates = _by_arm(motion, unknowns, free)
     seen = {}
     for index, (arm, marks, rate) in enumerate(zip(motion.arms, landmarks, rates, strict=True)):
-        others = motion.of_arms(*(other for other in motion.arms if other != arm))
-        clear = unexplained(evidence, others, np.delete(unknowns, un.own(index)))
+        clear = unexplained(evidence, *motion.without(index, unknowns))
         distance, _, in_view = clear.look_up(marks[:, Landmark.WRIST, None])
         good = (in_view & (distance < 0))[:, 0]
         own = motion.about_pivot(arm, unknowns[None, un.columns(index)])[0, good]
@@ -128,10 +120,8 @@ def uncertainties(
         repeats = (np.linalg.norm(places[:, None] - places, axis=-1) < _ONE_PLACE).sum(axis=1)
         rows = _sighted(marks[good], rate[good]) / max(noises[arm], _LEAST_NOISE)
         information += np.einsum("f,fri,frj->ij", 1 / repeats, rows, rows)
-        seen[arm] = (
-            float(np.median(marks[good, Landmark.WRIST, 2])) if good.any() else 1.0,
-            _sweep(own),
-        )
+        depth = float(np.median(marks[good, Landmark.WRIST, 2])) if good.any() else 1.0
+        seen[arm] = depth, _sweep(own)
 
     bases = np.arange(len(unknowns))[free] >= un.COMMON
     found = {}

@@ -71,6 +71,23 @@ def place_arms(
     return placed, unknowns
 
 
+def place_again(evidence: Evidence, motion: Motion, unknowns: Unknowns, index: int) -> Unknowns:
+    """Search anew for the base of one placed arm, and keep all the other unknowns."""
+    rest = unexplained(evidence, *motion.without(index, unknowns))
+    alone, old = motion.of_arms(motion.arms[index]), unknowns[un.columns(index)]
+    frames = np.unique(np.linspace(0, len(rest.distance) - 1, 6, dtype=int))
+    seen = [each for frame in frames for each in sightings(rest, frame)]
+    guesses = Guesser(rest, alone, old[None, : un.COMMON]).best(seen, ())
+    starts = np.tile(old, (len(guesses) + 1, 1))
+    for start, guess in zip(starts[1:], guesses, strict=True):
+        start[un.own(0)][un.POSE] = guess[un.own(0)][un.POSE]
+    free = alone.free(details=False)
+    free[: un.COMMON] = False
+    placed = unknowns.copy()
+    placed[un.columns(index)] = _search(Problem(rest, alone, free), list(starts)).unknowns
+    return placed
+
+
 def _with_best_shape(problem: Problem, unknowns: Unknowns, index: int) -> Unknowns:
     """Try long jaws on an arm, which small steps would not reach, and then each real wrist."""
     tolerance = problem.tolerance(unknowns)

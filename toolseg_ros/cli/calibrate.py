@@ -45,41 +45,41 @@ def calibrate(
     device: options.Device = "auto",
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
+    classes: options.Classes = None,
     video_delay: options.VideoDelay = None,
     side_by_side: options.OneEye = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Register the arms to the camera, with no marker."""
-    from toolseg_ros.calibration.intrinsics import choose_lens
-    from toolseg_ros.calibration.registration import read_registration
-    from toolseg_ros.calibration.run import (
-        calibrate_recording,
-        check_joints,
-        choose_segmenter,
-        describe_fit,
-    )
-    from toolseg_ros.calibration.samples import Selection
+    from toolseg_ros import calibration
     from toolseg_ros.outputs import staged_file
     from toolseg_ros.recordings import ReadOptions, open_recording
 
     if model and labels:
         raise ToolsegError("masks come from --labels or from --model, not both")
-    selection = Selection(*_span(frames), every)
+    selection = calibration.Selection(*_span(frames), every)
     wanted = [name.upper() for name in arm or ()]
-    starts = [pose for path in registration or () for pose in read_registration(path)]
-    reading = ReadOptions(image_topic, labels, video_delay, side_by_side, read_labels=not model)
+    starts = [pose for path in registration or () for pose in calibration.read_registration(path)]
+    reading = ReadOptions(
+        image_topic,
+        labels,
+        video_delay,
+        side_by_side,
+        read_labels=not model,
+        classes=tuple(classes or ()),
+    )
     source = open_recording(recording, reading)
-    check_joints(source, wanted)
-    lens_at = choose_lens(source, camera_info, intrinsics, rectified)
-    inputs = [*source.files(), *filter(None, [camera_info, model]), *(registration or ())]
+    calibration.check_joints(source, wanted)
+    lens_at = calibration.choose_lens(source, camera_info, intrinsics, rectified)
+    inputs = [source.path, *source.files(), camera_info, model, *(registration or ())]
     with staged_file(out, overwrite, inputs) as draft:
         assert draft is not None
-        segmenter = choose_segmenter(source, model, device)
-        fit = calibrate_recording(
+        segmenter = calibration.choose_segmenter(source, model, device)
+        fit = calibration.calibrate_recording(
             source, segmenter, lens_at, selection, wanted, starts, find_delay=video_delay is None
         )
         fit.calibration.write(draft)
-    print(describe_fit(fit, "the model's masks" if segmenter else "labels"))
+    print(calibration.describe_fit(fit, "the model's masks" if segmenter else "labels"))
     print(f"Wrote {out}")
 
 

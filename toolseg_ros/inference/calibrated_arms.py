@@ -11,7 +11,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backends.onnx_graphs import graphs_for
 from toolseg_ros.instruments import GRID, Arm, Arms, Tracker, View
 from toolseg_ros.models import PRIOR, ModelFile
-from toolseg_ros.robot import Calibration
+from toolseg_ros.robot import Calibration, check_units
 from toolseg_ros.stream import Canvas, JointLayout, shrink
 
 LEAST_SIDE = 56
@@ -27,7 +27,7 @@ class Prior:
     """Follows the calibrated arms, and runs the branch on those that agree with the picture."""
 
     def __init__(self, calibration: Calibration, model: JointLayout, strict: bool) -> None:
-        """Unless `strict`, pictures of another shape than the calibrated one are passed over."""
+        """Unless `strict`, pictures of another shape and joints in wrong units only warn."""
         wanted = calibration.layout.channels
         self.calibration = calibration
         self.layout = JointLayout(tuple(dict.fromkeys(model.channels + wanted)))
@@ -36,10 +36,10 @@ class Prior:
         self._branch = Branch()
         self._tracker = Tracker(calibration)
         self._view: View | None = None
-        self._misfit = ""
+        self._misfit = self._wrong_units = ""
 
     def step(self, canvas: Canvas, rgb: Rgb, joints: Joints, logits: Floats, reset: bool) -> Floats:
-        """Mend a frame's logits. `rgb` is its picture at any size, and `joints` are in `layout`."""
+        """Correct a frame's logits. `rgb` is its picture at any size; `joints` are in `layout`."""
         if reset:
             self._tracker = Tracker(self.calibration)
         if not self._view or self._view.canvas != canvas:
@@ -49,6 +49,13 @@ class Prior:
         on_grid = _resized(logits, GRID)
         own = joints[self._channels]
         own[np.isinf(own)] = np.nan
+        try:
+            self._wrong_units = ""
+            check_units(self.calibration.layout, own)
+        except ToolsegError as error:
+            if self._strict:
+                raise
+            self._wrong_units, own[:] = str(error), np.nan
         arms = self._tracker.follow(self._view, on_grid, own)
         if not any(track.figure for track in self._tracker.tracks.values()):
             return logits
@@ -64,7 +71,9 @@ class Prior:
         return Arms(
             {name: Arm.of(track) for name, track in tracks},
             self._tracker.iou,
-            self._misfit or (_CAMERA_LOST if self._tracker.camera_lost else ""),
+            self._misfit
+            or self._wrong_units
+            or (_CAMERA_LOST if self._tracker.camera_lost else ""),
             self._view,
             {name: track.figure for name, track in tracks if track.figure},
         )

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backends import Logits
-from toolseg_ros.instruments import LEVELS, Arms
-from toolseg_ros.instruments.arms import NO_ARM
+from toolseg_ros.instruments import LEVELS, NO_ARM, Arms
 from toolseg_ros.stream import Canvas, Part, draw_overlay, to_probability
 
 _PARTS = ("shaft", "wrist", "jaws")

@@ -3,6 +3,7 @@
 Lengths are in metres, angles in radians and times in seconds.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,13 +13,27 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 import yaml
 from numpy.typing import ArrayLike
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from toolseg_ros.arrays import Size
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.robot.camera import Camera, DistortionModel, Lens
 from toolseg_ros.robot.instrument import NEEDLE_DRIVER, WRISTS, Shape, Skeleton
-from toolseg_ros.robot.kinematics import ECM_CLASSIC, PSM_CLASSIC, PSM_SI, Pose, inverse
+from toolseg_ros.robot.kinematics import (
+    ECM_CLASSIC,
+    PSM_CLASSIC,
+    PSM_SI,
+    Pose,
+    check_units,
+    inverse,
+)
 from toolseg_ros.robot.raster import Raster
 from toolseg_ros.stream import PSM_JOINTS, JointLayout
 from toolseg_ros.validation import Settings, faults_of, read_yaml
@@ -34,6 +49,9 @@ _CHAINS = {"classic": PSM_CLASSIC, "si": PSM_SI}
 _ArmName: TypeAlias = Annotated[str, Field(pattern="^(PSM1|PSM2|PSM3)$")]
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+_SYNONYMS = {"fisheye": "equidistant", "kannala_brandt": "equidistant", "radtan": "plumb_bob"}
+_FARTHEST, _LONGEST_DELAY = 5.0, 1.0
+_LEAST_FOCAL = 10  # An identity matrix, or a length in millimetres, gives less.
 
 
 def _check_rigid(rows: list[list[float]]) -> list[list[float]]:
@@ -42,7 +60,26 @@ def _check_rigid(rows: list[list[float]]) -> list[list[float]]:
     rotation = np.array(rows)[:3, :3]
     if not np.allclose(rotation @ rotation.T, np.eye(3), atol=5e-3) or np.linalg.det(rotation) < 0:
         raise ValueError("its first three columns are not a rotation")
+    if np.abs(rows).max() > _FARTHEST:
+        raise ValueError("its last column seems to be in millimetres: give it in metres")
     return rows
+
+
+def _check_joints(arm: str, values: tuple[float, ...]) -> tuple[float, ...]:
+    try:
+        check_units(JointLayout.of_arms(arm), values)
+    except ToolsegError:
+        raise ValueError("give angles in radians, and insertion in metres") from None
+    return values
+
+
+def _check_delay(seconds: float) -> float:
+    if not 0 <= seconds <= _LONGEST_DELAY:
+        raise ValueError(
+            f"it is in seconds, from 0 to {_LONGEST_DELAY:g}, so 80 ms is written 0.08, "
+            f"and {seconds:g} cannot be right"
+        )
+    return seconds
 
 
 Rows: TypeAlias = Annotated[list[list[float]], AfterValidator(_check_rigid)]
@@ -65,8 +102,16 @@ class Intrinsics(Settings):
     distortion_model: DistortionModel = "plumb_bob"
     distortion: tuple[float, ...] = ()
 
+    @field_validator("distortion_model", mode="before")
+    @classmethod
+    def _usual_name(cls, name: object) -> str:
+        word = re.sub(r"[\s-]+", "_", str(name).strip().lower())
+        return _SYNONYMS.get(word, word)
+
     @model_validator(mode="after")
-    def _check_count(self) -> "Intrinsics":
+    def _check_numbers(self) -> "Intrinsics":
+        if (focal := min(self.fx, self.fy)) < _LEAST_FOCAL:
+            raise ValueError(f"a focal length of {focal:g} cannot be right: give it in pixels")
         counts = _COEFFICIENTS[self.distortion_model]
         if any(self.distortion) and len(self.distortion) not in counts:
             choices = " or ".join(map(str, counts))
@@ -91,6 +136,11 @@ class Ecm(Settings):
     """The camera in the frame of the ECM's roll joint."""
     parked: tuple[float, float, float, float] | None = None
 
+    @field_validator("parked")
+    @classmethod
+    def _check_parked(cls, joints: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        return joints and _check_joints("ECM", joints)
+
     @model_validator(mode="after")
     def _check_one(self) -> "Ecm":
         if (self.mount is None) == (self.parked is None):
@@ -113,6 +163,11 @@ class PlacedArm(Settings):
     """The median, in percent."""
     uncertainty_mm: float | None = None
 
+    @field_validator("joint_offsets")
+    @classmethod
+    def _check_offsets(cls, offsets: tuple[float, ...]) -> tuple[float, ...]:
+        return _check_joints("PSM1", offsets)
+
     @property
     def shape(self) -> Shape:
         return Shape(self.wrist_length, self.jaw_length, self.radius_offset)
@@ -122,7 +177,7 @@ class _Contents(Settings):
     """All of a file but its format and version."""
 
     camera: Intrinsics
-    video_delay: float | None = None
+    video_delay: Annotated[float, AfterValidator(_check_delay)] | None = None
     ecm: Ecm | None = None
     arms: Annotated[dict[_ArmName, PlacedArm], Field(min_length=1)]
 

@@ -92,6 +92,15 @@ class Lens:
     distortion: tuple[float, ...] = ()
     model: DistortionModel = "plumb_bob"
 
+    @property
+    def distorts(self) -> bool:
+        """A fisheye does, even with no coefficients."""
+        return self.model == "equidistant" or any(self.distortion)
+
+    @property
+    def _coefficients(self) -> Doubles:
+        return np.array(self.distortion if any(self.distortion) else (0.0,) * 4)
+
     def scaled(self, size: Size) -> "Lens":
         """Return the lens for the same picture at another size. Another shape is refused."""
         width, height = self.camera.size
@@ -112,18 +121,18 @@ class Lens:
 
     def project(self, points: Doubles) -> Doubles:
         """Return the pixels (n, 2) of points (n, 3). Those far out of view may fold back in."""
-        if not any(self.distortion):
+        if not self.distorts:
             return self.camera.project(points)
         library = cv2.fisheye if self.model == "equidistant" else cv2
-        still, distortion = np.zeros(3), np.array(self.distortion)
+        still, distortion = np.zeros(3), self._coefficients
         pixels = library.projectPoints(points[None], still, still, self.camera.matrix, distortion)
         return np.asarray(pixels[0]).reshape(-1, 2)
 
     def undistort(self, pixels: Doubles) -> Doubles:
         """Return where pixels (n, 2) would be without the distortion."""
-        if not any(self.distortion) or not len(pixels):
+        if not self.distorts or not len(pixels):
             return pixels
-        matrix, distortion = self.camera.matrix, np.array(self.distortion)
+        matrix, distortion = self.camera.matrix, self._coefficients
         if self.model == "equidistant":
             ideal = cv2.fisheye.undistortPoints(pixels[None], matrix, distortion, P=matrix)
         else:

@@ -22,7 +22,7 @@ class Raster:
         """Of the same size and with no distortion. It sees all that the lens does."""
         self._straight: Floats | None = None
         self._bent: Floats | None = None
-        if any(lens.distortion):
+        if lens.distorts:
             size = lens.camera.size
             pixels = np.indices(size, float).T.reshape(-1, 2)
             margin = _WIDEST_MARGIN * np.array(size)

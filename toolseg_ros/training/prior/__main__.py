@@ -65,7 +65,7 @@ def main(
         Path | None, typer.Option(help="The model whose logits to learn from.")
     ] = None,
 ) -> None:
-    """Simulate scenes, run an image model on them once, and train the branch to mend its logits."""
+    """Simulate scenes, run an image model on them once, and train the branch on its logits."""
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     check_free(out, overwrite=False)
     segmenter = Segmenter.load(model, "cpu", torch.get_num_threads())
