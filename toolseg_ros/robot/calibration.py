@@ -212,7 +212,7 @@ class Calibration:
         # Version 1 has no `wrist_length`, and was fitted with the default one.
         if (version := document.pop("format_version", None)) not in (1, VERSION):
             raise ToolsegError(
-                f"{path} has format_version {version}, and this toolseg reads 1 and {VERSION}: "
+                f"{path} has format_version {version!r}, and this toolseg reads 1 and {VERSION}: "
                 "update toolseg, or calibrate again"
             )
         with faults_of(path):

@@ -1,6 +1,6 @@
 """Simulated clips for the prior branch: spoilt pictures, and a real rig's faulty kinematics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb
 from toolseg_ros.inference import Segmenter
-from toolseg_ros.robot import Calibration
+from toolseg_ros.robot import WRISTS, Calibration
 from toolseg_ros.simulation import Occluder, Scene, misregistered
 from toolseg_ros.stream import PictureFinder
 from toolseg_ros.training.augment.photometry import blood, degrade, recolour, smoke
@@ -67,7 +67,12 @@ class Footage:
             joints[rng.integers(2, _FRAMES) :, first : first + 3] += rng.normal(
                 0, (0.15, 0.15, 0.01)
             )
-        return misregistered(scene, error, rng), joints
+        calibration = misregistered(scene, error, rng)
+        if rng.random() < 0.3:  # As when the instrument has been changed for another.
+            wrist = {"wrist_length": float(rng.choice(list(WRISTS)))}
+            arms = {name: arm.model_copy(update=wrist) for name, arm in calibration.arms.items()}
+            calibration = replace(calibration, arms=arms)
+        return calibration, joints
 
 
 def _spoil(frames: Rgb, masks: Mask, rng: Generator) -> None:
