@@ -6,8 +6,8 @@ from support import bags
 from support import calibration_rigs as rigs
 
 from toolseg_ros.calibration import samples as reading
+from toolseg_ros.calibration.guesses import read_registration
 from toolseg_ros.calibration.intrinsics import choose_lens, lens_in_file
-from toolseg_ros.calibration.registration import read_registration
 from toolseg_ros.calibration.samples import LAGS, Selection, read_samples
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter

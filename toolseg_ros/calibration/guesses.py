@@ -5,12 +5,15 @@ tilt, its spin about itself and the camera's mount are tried in turn, and the ot
 """
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 from scipy.spatial.transform import Rotation
 
 from toolseg_ros.arrays import Doubles
@@ -18,6 +21,7 @@ from toolseg_ros.calibration import unknowns as un
 from toolseg_ros.calibration.evidence import Evidence
 from toolseg_ros.calibration.motion import Motion, carried
 from toolseg_ros.calibration.unknowns import Unknowns
+from toolseg_ros.errors import ToolsegError
 from toolseg_ros.robot import (
     NEAR,
     NEEDLE_DRIVER,
@@ -25,9 +29,11 @@ from toolseg_ros.robot import (
     WRISTS,
     Landmark,
     Pose,
+    Rows,
     inverse,
     unit_vector,
 )
+from toolseg_ros.validation import parse_json, read_small
 
 _KEPT = 8
 _TILTS = np.radians([-5, 25, 50])
@@ -44,6 +50,11 @@ _PROBE_RADII = np.array([WRISTS[NEEDLE_DRIVER.wrist_length], *[SHAFT_RADIUS] * 3
 _EDGES_A_FRAME = 5
 # In a shaft's usual radii:
 _STRAIGHT_WITHIN, _SHORTEST_EDGE, _THICKEST = 0.2, 1.5, 4
+
+# The `-dVRK.json` file is a fragment to paste, and a system file has comments: neither is JSON.
+_MATRIX = re.compile(r'"(?:transform|measured_cp)"\s*:\s*(\[\s*\[.*?\]\s*\])', re.DOTALL)
+_MOST_POSES = 12
+_WHAT = "a dVRK registration"
 
 
 class Sighting(NamedTuple):
@@ -170,3 +181,21 @@ def _radius(evidence: Evidence, frame: int, start: Doubles, inward: Doubles) -> 
 def _is_open(evidence: Evidence, frame: int, pixel: Doubles) -> bool:
     (x, y), (width, height) = np.rint(pixel).astype(int), evidence.camera.size
     return bool(0 <= x < width and 0 <= y < height and evidence.open[frame, y, x])
+
+
+def read_registration(path: Path) -> list[Pose]:
+    """Return every pose in a file of `dvrk_camera_registration`, or in one it was pasted into."""
+    matrices = _MATRIX.findall(read_small(path, _WHAT))
+    if not matrices:
+        raise ToolsegError(
+            f'{path} is no dVRK registration: it has no "transform" or "measured_cp"'
+        )
+    try:
+        return [
+            np.array(TypeAdapter(Rows).validate_python(parse_json(m, path, _WHAT)))
+            for m in matrices[:_MOST_POSES]
+        ]
+    except ValidationError as error:
+        raise ToolsegError(
+            f"{path} has a pose that is not a 4x4 rigid transform in metres"
+        ) from error
