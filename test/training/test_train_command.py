@@ -271,7 +271,7 @@ def test_the_ucl_layout_trains_with_the_channels_of_its_file(train, tmp_path):
     folder = write_folder(tmp_path / "Video_01")
     rows = {"joint_values1": 6, "jaw_values1": 1, "joint_values3": 6, "jaw_values3": 1}
     rng = np.random.default_rng(0)
-    savemat(folder / "kinematic.mat", {key: rng.random((n, 30)) for key, n in rows.items()})
+    savemat(folder / "kinematic.mat", {k: rng.random((n, 30)) / 2 for k, n in rows.items()})
     assert train(folder, **PAPER).model.spec.layout == JointLayout.of_arms("PSM1", "PSM3")
 
 

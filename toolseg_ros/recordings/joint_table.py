@@ -35,12 +35,17 @@ class JointTable:
 
     @classmethod
     def of_file(cls, path: Path, columns: list[str], rows: Mapping[str, Floats]) -> "JointTable":
-        """Keep the columns that are joint channels, and warn of the others."""
+        """Keep the columns that are joint channels, warn of the others, and check the units."""
         kept = [index for index, column in enumerate(columns) if _is_channel(column)]
         if others := [column for index, column in enumerate(columns) if index not in kept]:
             logger.warning(f"{path}: leaving out {some(others)}, which no dVRK arm has as a joint")
         layout = JointLayout(tuple(columns[index] for index in kept))
-        return cls(layout, {name: row[kept] for name, row in rows.items()})
+        values = np.reshape([*rows.values()], (len(rows), len(columns)))[:, kept]
+        try:
+            check_units(layout, values)
+        except ToolsegError as fault:
+            raise ToolsegError(f"{path}: {fault}") from None
+        return cls(layout, dict(zip(rows, values, strict=True)))
 
     def joints(self, name: str, layout: JointLayout) -> Joints:
         """Return the values for the frame `name` in `layout`, with NaN for what is absent."""
@@ -105,12 +110,6 @@ def read_joints_csv(path: Path, frames: Collection[str]) -> JointTable:
             raise ToolsegError(f"{place} gives frame '{cells[key_column]}' a second set of values")
     table = JointTable.of_file(path, list(channels.values()), rows)
     _check_frames(table, frames, path)
-    try:
-        check_units(
-            table.layout, np.reshape([*table.rows.values()], (len(rows), len(table.layout)))
-        )
-    except ToolsegError as fault:
-        raise ToolsegError(f"{path}: {fault}") from None
     return table
 
 

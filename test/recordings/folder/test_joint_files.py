@@ -85,7 +85,7 @@ def test_real_joints_csv(real_data):
 def ucl(folder):
     rng = np.random.default_rng(0)
     rows = {"joint_values1": 6, "jaw_values1": 1, "joint_values3": 6, "jaw_values3": 1}
-    arrays = {key: rng.normal(size=(count, 15)).astype(np.float32) for key, count in rows.items()}
+    arrays = {key: rng.random((count, 15), np.float32) / 2 for key, count in rows.items()}
     savemat(folder / "kinematic.mat", {**arrays, "time": np.arange(15)})
     save_image(folder / "green_screen" / "000.png", picture(0))
     return np.vstack(list(arrays.values()))[:, [4, 9, 14]].T
@@ -110,7 +110,8 @@ def test_deleting_an_image_shifts_no_joints(folder, ucl):
 
 
 def test_a_seventh_row_is_the_jaw_unless_that_has_its_own_array(folder):
-    arrays = {"joint_values1": np.ones((7, 15)), "joint_values2": np.ones((7, 15))}
+    values = np.tile([[1], [1], [0.1], [1], [1], [1], [1]], 15)
+    arrays = {"joint_values1": values, "joint_values2": values}
     savemat(folder / "kinematic.mat", {**arrays, "jaw_values2": np.zeros((15, 1))})
     assert joints(folder, JointLayout(("PSM1/jaw", "PSM2/jaw")))[0].tolist() == [1, 0]
     assert open_recording(folder).layout.channels[-2:] == ("PSM2/joint_7", "PSM2/jaw")
@@ -121,6 +122,8 @@ def test_a_seventh_row_is_the_jaw_unless_that_has_its_own_array(folder):
     [
         ({"joint_values1": np.ones((6, 3))}, "is 6 x 3, but 3 frames need channels x 15"),
         ({"angles": np.ones((6, 15))}, "no array with 'value' in its name; it holds angles"),
+        ({"joint_values1": np.full((6, 15), 45)}, "kinematic.mat: PSM1/yaw .* degrees"),
+        ({"joint_values1": np.tile([[0], [0], [120]], 15)}, "PSM1/insertion .* millimetres"),
         (None, "not a readable MATLAB file"),
     ],
 )
