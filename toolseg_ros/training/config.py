@@ -13,6 +13,7 @@ from toolseg_ros.validation import Settings, faults_of, read_yaml
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parent.glob("presets/*.yaml"))}
 
 Chance = Annotated[float, Field(ge=0, le=1)]
+BatchSize = Annotated[int, Field(ge=1, le=1024)]
 
 
 class Schedule(Settings):
@@ -22,7 +23,7 @@ class Schedule(Settings):
     """The stage's length when there is no time budget."""
     share: PositiveFloat = 1.0
     """Its part of a time budget, relative to the other stages."""
-    batch_size: PositiveInt = 8
+    batch_size: BatchSize = 8
     """For each process."""
     learning_rate: PositiveFloat = 2e-3
     weight_decay: float = Field(default=0.01, ge=0)
@@ -33,7 +34,7 @@ class Pretraining(Schedule):
 
     steps: PositiveInt = 300
     share: PositiveFloat = 0.03
-    batch_size: PositiveInt = 4
+    batch_size: BatchSize = 4
     image_term: int = Field(default=WINDOW, ge=3, le=30)
     """Frames in a term of the image CPC."""
 
