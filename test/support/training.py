@@ -21,12 +21,12 @@ def write_config(path, steps=2, model=None, **settings):
 def write_folder(path, frames=6, labelled=(2, 5), scene=0):
     """Write frames whose grey level is 100 plus their number, with a bright labelled square.
 
-    Each further `scene` has a dark block of its own.
+    Each further `scene` has another square, and a dark block.
     """
     for part in ("images", "ground_truth"):
         (path / part).mkdir(parents=True)
     mask = np.zeros((64, 64), np.uint8)
-    mask[16:32, 16:48] = 255
+    mask[16:32, 16 : 48 - scene] = 255
     for number in range(frames):
         picture = np.maximum(mask, 100 + number % 100)
         picture[40:60, 8 : 8 + 16 * scene] = 40

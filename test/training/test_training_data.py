@@ -142,9 +142,12 @@ def test_the_cache_notices_a_changed_file(tmp_path, part):
     folder = write_folder(tmp_path / "folder")
     before = cached(folder)
     assert cached(folder).fingerprint == before.fingerprint
-    cv2.imwrite(str(folder / part / "2.png"), np.full((64, 64), 255, np.uint8))
+    changed = np.full((64, 64), 0 if part == "ground_truth" else 100, np.uint8)
+    changed[40:] = 255
+    cv2.imwrite(str(folder / part / "2.png"), changed)
     after = cached(folder)
-    assert (after.pictures([2]) if part == "images" else after.label(2).mask).min() == 255
+    read = after.pictures([2])[0, ..., 0] if part == "images" else after.label(2).mask
+    assert np.array_equal(read, changed)
 
 
 def test_the_cache_crops_black_bars_from_pictures_and_labels(tmp_path):

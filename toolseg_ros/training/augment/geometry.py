@@ -50,7 +50,8 @@ def transplant(clip: Clip, donor: Clip, rng: Generator, gentle: bool = False) ->
         alpha = cv2.GaussianBlur(cv2.max(tool, patch), (5, 5), softness).astype(np.float32) / 255
         lit = cv2.convertScaleAbs(moved.frames[time], alpha=float(gain))
         frames[time] = cv2.blendLinear(lit, frames[time], alpha, 1 - alpha)
-    on_top = moved.masks > 127
+    # At an outline, the blended mask and the nearest classes may differ by a pixel.
+    on_top = (moved.masks > 127) & ((moved.ids > 0) | ~donor.ids.any())
     return Clip(
         frames,
         np.maximum(clip.masks, moved.masks),

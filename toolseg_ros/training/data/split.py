@@ -54,7 +54,7 @@ class Split:
                 if 2 * len(shared.intersection(sample)) > len(sample):
                     raise ToolsegError(
                         f"{held_out.path} shows the same pictures as {other.path}, which is "
-                        "trained on, so it cannot be held out: choose another with --val"
+                        "trained on, so it cannot be held out: hold out another recording"
                     )
             held_out.scored = [frame for frame in held_out.scored if frame not in shared]
 

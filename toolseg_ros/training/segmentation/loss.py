@@ -77,7 +77,7 @@ class SegmentationObjective(nn.Module):
     def forward(self, progress: float, batch: ClipBatch) -> Tensor:
         if batch.features.numel():
             images = standardise(batch.frames[:, -1])
-            histories = [images[:, None], batch.features.permute(0, 3, 1, 2)[:, None]]
+            histories = [images[:, None], batch.features.float().permute(0, 3, 1, 2)[:, None]]
         else:
             histories = self.network.histories(batch.frames, batch.joints)
         skips, bottleneck = self.network.encode(histories)
