@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>toolseg</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>
     Live instrument masks for the da Vinci Research Kit. Research use, not a medical device.
   </description>

@@ -12,7 +12,7 @@ def _shared(folder: str) -> tuple[str, list[str]]:
 
 setup(
     name="toolseg",
-    version="0.3.0",
+    version="0.4.0",
     description="Live instrument masks for the da Vinci Research Kit",
     license="Apache-2.0; the starter model is for non-commercial research only",
     python_requires=">=3.10",

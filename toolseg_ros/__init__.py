@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from toolseg_ros.inference import Prediction, Segmenter
 
 __all__ = ["Prediction", "Segmenter", "ToolsegError"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def __getattr__(name: str) -> object:
