@@ -1,6 +1,10 @@
-"""What every program starts through. It imports only the standard library, so that it can tell
-an interpreter with none of toolseg's libraries what to do."""
+"""What every program starts through: the check of its libraries, and the process's settings.
 
+It imports only the standard library, so that it can tell a bare interpreter what to do.
+"""
+
+import ctypes
+import os
 import re
 import shlex
 import sys
@@ -14,6 +18,11 @@ from toolseg_ros.errors import ToolsegError
 # Looked for in advance: Ubuntu has old releases of the other libraries, which fail obscurely.
 _LIBRARIES = ("onnxruntime", "safetensors")
 _ROS_MODULE = re.compile(r"rclpy|message_filters|ament_\w+|\w+_(msgs|srvs|interfaces)")
+
+
+# From glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 @contextmanager
@@ -63,3 +72,24 @@ def _cannot_import(name: str) -> str:
             "and make the venv with ROS's own python3"
         )
     return f"{trouble}. To install toolseg's libraries, run: {_install_command()}"
+
+
+def keep_large_buffers() -> None:
+    """Have the allocator reuse frame-sized buffers.
+
+    By default glibc hands each one back to the system, and the next frame pays for a page fault
+    every 4 kB: several times the cost of receiving it.
+    """
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "mallopt"):
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+
+
+def cap_library_threads() -> None:
+    """Keep BLAS and OpenMP from starting a thread a core: the control loop may need those cores.
+
+    The network's own threads are set by the `threads` parameter.
+    """
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[name] = "1"

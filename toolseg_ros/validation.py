@@ -10,8 +10,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from toolseg_ros.errors import ToolsegError
-from toolseg_ros.wording import one_line
+from toolseg_ros.errors import ToolsegError, one_line
 
 MIB = 1 << 20
 _YAML_DEPTH = 32

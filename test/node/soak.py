@@ -13,8 +13,8 @@ from support.live_rig import MS, SECOND, empty_rig, header, joint_state, picture
 from support.ros import SEGMENT_NODE, child, wait_until
 
 from toolseg_ros.node.dds_profile import profile_environment
-from toolseg_ros.process import keep_large_buffers
 from toolseg_ros.progress import track
+from toolseg_ros.startup import keep_large_buffers
 from toolseg_ros.stream import ECM_JOINTS, PSM_JOINTS
 
 ALLOWED_GROWTH = 0.05

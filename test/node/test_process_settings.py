@@ -15,7 +15,7 @@ print([faults_for_a_frame() for _ in range(5)][-1])
 
 
 def number_from(code, **environment):
-    code = f"from toolseg_ros.process import *\n{code}"
+    code = f"from toolseg_ros.startup import *\n{code}"
     return int(subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment))
 
 

@@ -2,8 +2,8 @@
 
 from huggingface_hub import hf_hub_download
 
+from toolseg_ros.errors import one_line
 from toolseg_ros.models.accurate import REPOSITORY, REVISION
-from toolseg_ros.wording import one_line
 
 for repository, revision in ((REPOSITORY, REVISION), ("facebook/sam2.1-hiera-tiny", None)):
     try:

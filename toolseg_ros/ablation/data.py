@@ -10,7 +10,7 @@ import numpy as np
 from filelock import FileLock
 
 from toolseg_ros.ablation.plan import Simulation
-from toolseg_ros.digests import digest_files
+from toolseg_ros.cache import digest_files
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation import check_labelled
 from toolseg_ros.models import Architecture, ModelSpec

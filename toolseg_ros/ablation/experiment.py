@@ -10,7 +10,7 @@ from toolseg_ros.ablation.data import simulated_calibrations
 from toolseg_ros.ablation.plan import Scoring
 from toolseg_ros.ablation.scoring import score_causally, score_in_blocks
 from toolseg_ros.ablation.study import MODELS, Result, Run, Scores, Study
-from toolseg_ros.digests import digest_value
+from toolseg_ros.cache import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models import ModelFile
 from toolseg_ros.robot import Calibration

@@ -12,7 +12,7 @@ from filelock import FileLock
 from toolseg_ros import __version__
 from toolseg_ros.ablation.data import Data, simulate
 from toolseg_ros.ablation.plan import PAPER, Plan, Row, Scoring
-from toolseg_ros.digests import digest_files
+from toolseg_ros.cache import digest_files
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation import CLEAN, Summary
 from toolseg_ros.models import PRIOR

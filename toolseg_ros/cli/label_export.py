@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from toolseg_ros.cli import label_options, options
-from toolseg_ros.wording import counted
+from toolseg_ros.errors import counted
 
 
 def export(

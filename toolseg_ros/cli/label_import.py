@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from toolseg_ros.cli import options
-from toolseg_ros.errors import ToolsegError
-from toolseg_ros.wording import counted, some
+from toolseg_ros.errors import ToolsegError, counted, some
 
 
 def import_(

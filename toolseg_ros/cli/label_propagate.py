@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from toolseg_ros.cli import options
-from toolseg_ros.errors import ToolsegError
-from toolseg_ros.wording import counted, some
+from toolseg_ros.errors import ToolsegError, counted, some
 
 if TYPE_CHECKING:
     from toolseg_ros.labelling.propagate.plan import Plan

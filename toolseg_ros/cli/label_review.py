@@ -8,8 +8,7 @@ from typer import Option
 
 from toolseg_ros.cli import options
 from toolseg_ros.cli.label_options import same_view
-from toolseg_ros.errors import ToolsegError
-from toolseg_ros.wording import counted
+from toolseg_ros.errors import ToolsegError, counted
 
 
 def review(

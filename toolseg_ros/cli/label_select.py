@@ -7,7 +7,7 @@ from typer import Option
 
 from toolseg_ros.cli import label_options, options
 from toolseg_ros.cli.label_options import same_view
-from toolseg_ros.wording import counted
+from toolseg_ros.errors import counted
 
 
 def select(

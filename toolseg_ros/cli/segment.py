@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from toolseg_ros.cli import options
-from toolseg_ros.wording import counted
+from toolseg_ros.errors import counted
 
 
 def segment(

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TextIO
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.digests import digest_bytes
+from toolseg_ros.cache import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.concurrency import branch, read_ahead, write_behind
 from toolseg_ros.inference.prediction import Prediction

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labelling.exchange.frames import Outgoing
 from toolseg_ros.labelling.recording import LabelledRecording, spaced
 from toolseg_ros.labels import (
@@ -22,7 +22,6 @@ from toolseg_ros.labels import (
     in_order,
 )
 from toolseg_ros.progress import track
-from toolseg_ros.wording import some
 
 Verdict: TypeAlias = Literal["Rejected", "Restored", "Accepted"]
 

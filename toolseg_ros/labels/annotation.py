@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.digests import digest_bytes
+from toolseg_ros.cache import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.stream import at_size_of, split_eyes
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labels.annotation import Annotation, LabelError, one_eye
 from toolseg_ros.labels.listing import frame_key, has_suffix, images_by_frame
 from toolseg_ros.labels.manifest import LOSSY_SUFFIXES, Manifest
@@ -18,7 +18,6 @@ from toolseg_ros.labels.origins import SEGMENT, Label, Origin, pixel_digest
 from toolseg_ros.labels.store import LabelStore
 from toolseg_ros.outputs import is_store
 from toolseg_ros.stream import Frame, Message
-from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.digests import digest_bytes
+from toolseg_ros.cache import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels.annotation import LAYERS
 from toolseg_ros.labels.listing import IMAGE_SUFFIXES, files_in, frame_key, has_suffix

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labels.annotation import Annotation, LabelError
 from toolseg_ros.labels.listing import frame_key, images_by_frame
 from toolseg_ros.labels.manifest import LABEL_FOLDERS, Manifest
@@ -16,7 +16,6 @@ from toolseg_ros.labels.names import frame_of
 from toolseg_ros.labels.origins import Label
 from toolseg_ros.stream import Message
 from toolseg_ros.validation import MIB, check_size
-from toolseg_ros.wording import some
 
 LARGEST_IMAGE = 256 * MIB
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.digests import digest_bytes
+from toolseg_ros.cache import digest_bytes
 from toolseg_ros.labels.fingerprints import fingerprint, same_picture
 from toolseg_ros.stream import encode_png
 

@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.digests import digest_bytes
+from toolseg_ros.cache import digest_bytes
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels.annotation import Annotation
 from toolseg_ros.labels.listing import entries, frame_key, images_by_frame

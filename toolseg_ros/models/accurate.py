@@ -13,12 +13,11 @@ from safetensors.torch import load_file
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
-from toolseg_ros.digests import digest_files
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.cache import digest_files
+from toolseg_ros.errors import ToolsegError, one_line
 from toolseg_ros.models.backbone import Backbone
 from toolseg_ros.models.layers import conv_block
 from toolseg_ros.models.spec import Architecture
-from toolseg_ros.wording import one_line
 
 REPOSITORY = "facebook/dinov2-base"
 REVISION = "f9e44c814b77203eaa57a6bdbbd535f21ede1415"

@@ -1,5 +1,9 @@
 """Small layers that the networks share."""
 
+import re
+from functools import cache
+from pathlib import Path
+
 import torch
 from torch import Tensor, nn
 
@@ -19,9 +23,10 @@ def standardise(frames: Tensor) -> Tensor:
     return centred * torch.rsqrt(variance + MIN_CONTRAST**2)
 
 
+@cache
 def cpu_has_bf16() -> bool:
     """Tell whether bfloat16 is quicker than float32 on this CPU, and not emulated."""
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return bool(re.search(r"\b(avx512_|amx_)?bf16\b", Path("/proc/cpuinfo").read_text()))
 
 
 def last_frames(history: Tensor, count: int) -> Tensor:

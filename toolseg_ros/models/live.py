@@ -8,11 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, one_line
 from toolseg_ros.models.backbone import Backbone
 from toolseg_ros.models.layers import conv_block, last_frames
 from toolseg_ros.models.spec import Architecture
-from toolseg_ros.wording import one_line
 
 MOST_WEIGHTS = 100_000_000
 """In an encoder. ResNet-50 has a quarter as many."""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
-from toolseg_ros.digests import digest_bytes
+from toolseg_ros.cache import digest_bytes
 from toolseg_ros.stream import DEFAULT_LAYOUT, WINDOW, Frame, JointLayout
 from toolseg_ros.validation import Settings
 

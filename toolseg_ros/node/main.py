@@ -24,8 +24,7 @@ def main() -> NoReturn:
 
 def _run() -> None:
     from toolseg_ros.node.dds_profile import profile_environment
-    from toolseg_ros.process import cap_library_threads, keep_large_buffers
-    from toolseg_ros.startup import libraries
+    from toolseg_ros.startup import cap_library_threads, keep_large_buffers, libraries
 
     keep_large_buffers()
     cap_library_threads()

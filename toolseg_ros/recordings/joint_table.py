@@ -12,12 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from toolseg_ros.arrays import Floats, Joints
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labels import IMAGE_SUFFIXES, frame_key, has_suffix
 from toolseg_ros.robot import check_units
 from toolseg_ros.stream import JointLayout, choose_stand_ins
 from toolseg_ros.validation import MIB, read_small
-from toolseg_ros.wording import some
 
 _CHANNEL = re.compile(r"/?(psm\d|ecm)\s*/\s*(?:outer_)?(\w[\w ]*(?:/velocity)?)", re.IGNORECASE)
 _LARGEST_CSV = 256 * MIB  # Four hours of three arms at 60 Hz, with ten digits a value.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labels import (
     IMAGE_SUFFIXES,
     LABEL_FOLDERS,
@@ -21,7 +21,6 @@ from toolseg_ros.recordings.kinds import find_named, holds_bag, is_recording, is
 from toolseg_ros.recordings.recording import EYES, ReadOptions, Recording
 from toolseg_ros.recordings.session.index import sidecars
 from toolseg_ros.stream import JointLayout
-from toolseg_ros.wording import some
 
 _EXPECTED = "expected a ROS bag, a video, a dvrk_data session or a folder of images"
 _FEW_IMAGES = 10  # Among more, it is not worth asking FFmpeg about each one's annotation file.

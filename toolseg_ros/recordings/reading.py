@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from toolseg_ros.arrays import Rgb
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, counted
 from toolseg_ros.labels import LabelError
 from toolseg_ros.recordings.inspect.survey import Survey
 from toolseg_ros.stream import Message
-from toolseg_ros.wording import counted
 
 T = TypeVar("T")
 

@@ -22,8 +22,8 @@ from torch.utils.data import DataLoader, Dataset
 
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.models.layers import cpu_has_bf16
-from toolseg_ros.process import keep_large_buffers
 from toolseg_ros.progress import progress_bar
+from toolseg_ros.startup import keep_large_buffers
 from toolseg_ros.training.checkpoint import Checkpoint, RunFolder
 from toolseg_ros.training.phase import Batch, Pace, Phase, learning_rate_factor, make_optimiser
 

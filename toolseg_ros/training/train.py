@@ -10,7 +10,7 @@ import torch
 from pydantic import JsonValue
 
 from toolseg_ros import __version__
-from toolseg_ros.digests import digest_value
+from toolseg_ros.cache import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import resolve_device
 from toolseg_ros.models import ModelFile, ModelSpec, model_path

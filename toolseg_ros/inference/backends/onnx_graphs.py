@@ -11,8 +11,7 @@ from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from toolseg_ros import models
-from toolseg_ros.cache import cache_folder
-from toolseg_ros.digests import digest_files, digest_value
+from toolseg_ros.cache import cache_folder, digest_files, digest_value
 from toolseg_ros.models import ModelFile
 from toolseg_ros.outputs import staged
 

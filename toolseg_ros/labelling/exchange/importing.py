@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toolseg_ros.arrays import Mask
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labelling.exchange.archives import Files, open_files
 from toolseg_ros.labelling.exchange.coco import read_coco
 from toolseg_ros.labelling.exchange.cvat import LABEL_MAP, read_cvat
@@ -41,7 +41,6 @@ from toolseg_ros.labels import (
 )
 from toolseg_ros.progress import track
 from toolseg_ros.stream import decode_file
-from toolseg_ros.wording import some
 
 _MOST_REFUSALS = 20
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from toolseg_ros.arrays import Joints
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labelling.green_screen.keying import Screen, ScreenFinder
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording, Survey, open_recording
 from toolseg_ros.stream import JointLayout
-from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)
 

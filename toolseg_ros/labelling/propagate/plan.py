@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from toolseg_ros.digests import digest_value
+from toolseg_ros.cache import digest_value
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labelling.propagate.clicks import Click
 from toolseg_ros.labelling.recording import LabelledRecording

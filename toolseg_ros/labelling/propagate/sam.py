@@ -9,11 +9,10 @@ import torch
 from safetensors import SafetensorError
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, one_line
 from toolseg_ros.inference import resolve_device
 from toolseg_ros.labelling.propagate.tracker import Pass, Point
 from toolseg_ros.stream import shrink
-from toolseg_ros.wording import one_line
 
 _MEAN, _SPREAD = 255 * np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _MEMORIES = 3  # The seed and two recent frames. SAM's own seven are slower, for little gain.

@@ -19,8 +19,8 @@ from toolseg_ros.node.context import ros_node
 from toolseg_ros.node.dds_profile import profile_environment
 from toolseg_ros.node.isolation import private_graph
 from toolseg_ros.node.replay.player import Player
-from toolseg_ros.process import keep_large_buffers
 from toolseg_ros.simulation.dvrk import Serialised, StockDvrk
+from toolseg_ros.startup import keep_large_buffers
 from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, decode_image, stamp_ns
 
 _PATIENCE = 120  # Seconds. The node compiles its model the first time that it runs.

@@ -2,12 +2,11 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, one_line
 from toolseg_ros.inference import Segmenter
 from toolseg_ros.models import ModelFile
 from toolseg_ros.node.segmenter.settings import Settings
 from toolseg_ros.robot import Calibration
-from toolseg_ros.wording import one_line
 
 FILES = ("model", "calibration")
 """The settings that name what is loaded."""

@@ -16,7 +16,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, one_line
 from toolseg_ros.node.graph import Graph
 from toolseg_ros.node.segmenter.cameras import Cameras
 from toolseg_ros.node.segmenter.diagnostics import Diagnostics, Silence, Status
@@ -26,7 +26,6 @@ from toolseg_ros.node.segmenter.pipeline import Pipeline
 from toolseg_ros.node.segmenter.publishers import Publishers
 from toolseg_ros.node.subscriptions import ImageSubscription, JointSubscriptions
 from toolseg_ros.stream import default_joint_topics, joint_source, joint_topics
-from toolseg_ros.wording import one_line
 
 _TICK = 0.2  # Seconds between looks at the graph, the loader and the node's own health.
 

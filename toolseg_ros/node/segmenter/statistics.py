@@ -6,8 +6,8 @@ from enum import Enum, auto
 
 import numpy as np
 
+from toolseg_ros.errors import one_line
 from toolseg_ros.stream import MILLISECOND, SECOND, Windows
-from toolseg_ros.wording import one_line
 
 _RECENT = 5 * SECOND
 """Rates, latencies and events describe this much of the past."""

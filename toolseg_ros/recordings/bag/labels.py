@@ -9,7 +9,7 @@ from typing import IO
 
 import zstandard
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labels import MaskFolder, StorePlace, entries, inside, named_after
 from toolseg_ros.recordings.bag.messages import (
     BagMessage,
@@ -21,7 +21,6 @@ from toolseg_ros.recordings.bag.messages import (
 from toolseg_ros.recordings.bag.reader import BagReader
 from toolseg_ros.recordings.kinds import holds_bag
 from toolseg_ros.stream import Message, camera_topics, label_topics, mask_topics, stamp_ns
-from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)
 

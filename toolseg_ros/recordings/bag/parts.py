@@ -6,11 +6,10 @@ from pathlib import Path
 
 from natsort import natsorted
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labels import entries, files_in, has_suffix
 from toolseg_ros.recordings.kinds import BAG_SUFFIXES, ROS2_SUFFIXES, is_recording
 from toolseg_ros.validation import read_yaml
-from toolseg_ros.wording import some
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import zstandard
 
-from toolseg_ros.errors import ToolsegError
+from toolseg_ros.errors import ToolsegError, one_line
 from toolseg_ros.labels import has_suffix
 from toolseg_ros.recordings.bag.mcap_file import McapFile
 from toolseg_ros.recordings.bag.messages import BagMessage, deserialise
@@ -21,7 +21,6 @@ from toolseg_ros.recordings.bag.sqlite_file import SqliteFile, merge_log
 from toolseg_ros.recordings.bag.storage import BagFile, inflate
 from toolseg_ros.recordings.kinds import ROS1_SUFFIXES
 from toolseg_ros.stream import Message, stamp_ns
-from toolseg_ros.wording import one_line
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 

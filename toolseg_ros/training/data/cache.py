@@ -14,8 +14,7 @@ from filelock import FileLock
 
 from toolseg_ros import __version__
 from toolseg_ros.arrays import Joints, Mask, Rgb, Size
-from toolseg_ros.cache import cache_folder
-from toolseg_ros.digests import digest_value
+from toolseg_ros.cache import cache_folder, digest_value
 from toolseg_ros.inference import Preprocessor
 from toolseg_ros.labels import fingerprint
 from toolseg_ros.models import frame_digests
