@@ -17,7 +17,10 @@ RecordingPath = Annotated[
 RecordingPaths = Annotated[
     list[Path], Argument(metavar="RECORDING", help="Bags, videos or folders of images.")
 ]
-Model = Annotated[Path | None, Option(help="A model file.", show_default="the starter model")]
+Model = Annotated[
+    Path | None,
+    Option(help="A model file, `starter` or the slow `accurate`.", show_default="starter"),
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N. auto takes CUDA where present.")]
 Calibration = Annotated[
     Path | None,

@@ -1,6 +1,6 @@
 """Labels: the store, their origins, and masks as files. Reading and writing are both here."""
 
-from toolseg_ros.labels.annotation import LAYERS, Annotation, LabelError, one_eye
+from toolseg_ros.labels.annotation import LAYERS, Annotation, LabelError
 from toolseg_ros.labels.fingerprints import Fingerprints, fingerprint, same_picture
 from toolseg_ros.labels.listing import (
     IMAGE_SUFFIXES,
@@ -81,7 +81,6 @@ __all__ = [
     "inside",
     "meaning",
     "named_after",
-    "one_eye",
     "pixel_digest",
     "read_image",
     "read_label",

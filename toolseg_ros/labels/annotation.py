@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from toolseg_ros.arrays import Mask, Rgb
+from toolseg_ros.arrays import Mask
 from toolseg_ros.cache import digest_bytes
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.stream import at_size_of, split_eyes
+from toolseg_ros.stream import at_size_of
 
 LAYERS = ("parts", "ignore", "instruments")
 """What may go with a mask. Each is a field of `Annotation`, and a folder of images."""
@@ -66,10 +66,3 @@ class Annotation:
     def map(self, change: Callable[[Mask], Mask]) -> "Annotation":
         """Crop, turn or resize the mask and every layer alike."""
         return Annotation(change(self.mask), **{k: change(v) for k, v in self.layers.items()})
-
-
-def one_eye(image: Rgb | Mask, shape: tuple[int, ...], half: str | None) -> Rgb | Mask:
-    """Take `half` of an image that is twice as wide for its height as an eye of `shape`."""
-    if half and image.shape[1] / image.shape[0] > 1.5 * shape[1] / shape[0]:
-        return np.ascontiguousarray(split_eyes(image)[half == "right"])
-    return image

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError, some
-from toolseg_ros.labels.annotation import Annotation, LabelError, one_eye
+from toolseg_ros.labels.annotation import Annotation, LabelError
 from toolseg_ros.labels.listing import frame_key, has_suffix, images_by_frame
 from toolseg_ros.labels.manifest import LOSSY_SUFFIXES, Manifest
 from toolseg_ros.labels.mask_folder import MaskFolder, classes_in, read_label
@@ -17,7 +17,7 @@ from toolseg_ros.labels.masks import ClassChoice, decode_classes, decode_mask
 from toolseg_ros.labels.origins import SEGMENT, Label, Origin, pixel_digest
 from toolseg_ros.labels.store import LabelStore
 from toolseg_ros.outputs import is_store
-from toolseg_ros.stream import Frame, Message
+from toolseg_ros.stream import Frame, Message, one_eye
 
 logger = logging.getLogger(__name__)
 

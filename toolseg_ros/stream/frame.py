@@ -8,7 +8,7 @@ import numpy as np
 
 from toolseg_ros.arrays import Joints, Mask, Rgb, Size
 from toolseg_ros.stream.aligner import Aligner
-from toolseg_ros.stream.images import decode_file, decode_image, split_eyes
+from toolseg_ros.stream.images import decode_file, decode_image, one_eye, split_eyes
 from toolseg_ros.stream.layout import JointLayout
 from toolseg_ros.stream.messages import Message
 
@@ -49,16 +49,9 @@ class Frame:
 
     def half(self, side: Eye) -> "Frame":
         """View one half of a side-by-side frame, and of its label if that shows both eyes."""
-        index, (height, width) = ("left", "right").index(side), self.rgb.shape[:2]
-
-        def one_eye(mask: Mask | None) -> Mask | None:
-            # A label may have any resolution, but one eye's is half as wide for its height.
-            if mask is None or mask.shape[1] / mask.shape[0] <= 0.75 * width / height:
-                return mask
-            return split_eyes(mask)[index]
-
-        label, parts, ignore = map(one_eye, (self.label, self.parts, self.ignore))
-        rgb = split_eyes(self.rgb)[index]
+        rgb = split_eyes(self.rgb)[side == "right"]
+        layers = self.label, self.parts, self.ignore
+        label, parts, ignore = (x if x is None else one_eye(x, rgb.shape, side) for x in layers)
         return replace(self, rgb=rgb, label=label, parts=parts, ignore=ignore)
 
 

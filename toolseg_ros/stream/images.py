@@ -177,3 +177,10 @@ def _to_8_bits(pixels: NDArray[np.uint16]) -> NDArray[np.uint8]:
     peak = int(pixels[..., :3].max())
     bits = next(bits for bits in (8, 10, 12, 16) if peak < 1 << bits)
     return (pixels >> (bits - 8)).astype(np.uint8)
+
+
+def one_eye(image: Rgb | Mask, shape: tuple[int, ...], half: str | None) -> Rgb | Mask:
+    """Take `half` of an image that is twice as wide for its height as an eye of `shape`."""
+    if half and image.shape[1] / image.shape[0] > 1.5 * shape[1] / shape[0]:
+        return np.ascontiguousarray(split_eyes(image)[half == "right"])
+    return image

@@ -34,13 +34,12 @@ from toolseg_ros.labels import (
     fingerprint,
     frame_key,
     frame_of,
-    one_eye,
     read_image,
     same_picture,
     spellings,
 )
 from toolseg_ros.progress import track
-from toolseg_ros.stream import decode_file
+from toolseg_ros.stream import decode_file, one_eye
 
 _MOST_REFUSALS = 20
 
