@@ -1,7 +1,7 @@
 # Every parameter of segment_node, at its default. Copy this file, and pass the copy as config:=FILE.
 /**:
   ros__parameters:
-    # A model file. Empty means the starter model.
+    # A model file, or accurate, which is slow. Empty means the starter model.
     model: ""
     # A file from toolseg calibrate, for the left eye. Empty means none.
     calibration: ""

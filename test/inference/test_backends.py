@@ -64,7 +64,7 @@ def test_each_back_end_gives_the_networks_own_logits(architecture, device, monke
 
 
 def test_the_shipped_graphs_are_those_of_the_shipped_models():
-    files = ModelFile.read(None), ModelFile.read(PRIOR, "prior")
+    files = ModelFile.read(None), Network(ModelSpec()).to_file(), ModelFile.read(PRIOR, "prior")
     assert set(onnx_graphs.SHIPPED.iterdir()) == set(map(onnx_graphs.shipped_path, files)), STALE
     for path in onnx_graphs.SHIPPED.iterdir():
         with ZipFile(path) as archive:

@@ -47,8 +47,9 @@ def test_the_published_weights_give_the_publishers_features():
         )
     except OSError:
         pytest.skip(f"{accurate.REPOSITORY} has not been downloaded")
-    images = torch.tensor(random_stream(1, size=(224, 224))[0]).permute(0, 3, 1, 2) / 64 - 2
+    images = torch.tensor(random_stream(1, size=(518, 518))[0]).permute(0, 3, 1, 2) / 64 - 2
     with torch.no_grad():
         expected = reference(images).last_hidden_state[0, 1:]
-    last_layer = accurate.Dinov2((256, 256))(images)[0, -768:].flatten(1).T
-    assert torch.cosine_similarity(last_layer, expected).mean() > 0.98
+    # At the size that it was trained on, where neither side resamples the positions.
+    last_layer = accurate.Dinov2((592, 592))(images)[0, -768:].flatten(1).T
+    torch.testing.assert_close(last_layer, expected, atol=1e-2, rtol=0)

@@ -100,6 +100,18 @@ def test_a_rim_is_dark_thin_and_never_an_instrument():
     assert np.array_equal(rimmed.frames[:, 3:-3, 3:-3], clip.frames[:, 3:-3, 3:-3])
 
 
+@pytest.mark.parametrize(
+    "change",
+    [photometry.lay_thread, lambda f, m, rng: photometry.cast_shadow(f, m, m[0], rng)],
+    ids=["thread", "shadow"],
+)
+def test_thread_and_shadows_change_the_background_alone(change):
+    clip = green_tool_on_red(2)
+    frames = change(clip.frames, clip.masks, np.random.default_rng(0))
+    changed = (frames != clip.frames).any(axis=-1)
+    assert changed.mean() > 0.01 and not changed[clip.masks > 0].any()
+
+
 def test_hollows_darken_the_background_and_leave_instruments_alone():
     clip = green_tool_on_red(2)
     frames = photometry.hollow(clip.frames, clip.masks, np.random.default_rng(0))

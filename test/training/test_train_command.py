@@ -141,7 +141,8 @@ RUINOUS = [{"steps": 4, "batch_size": 2, "frames": 1, "learning_rate": 0.5}]
 
 def test_fine_tuning_in_place_never_loses_the_better_model(train, bags, tmp_path):
     model = shutil.copy(STARTER, tmp_path / "model")
-    arguments = [bags[0], "--val", bags[1], "--from", model, "--overwrite"]
+    write_bag(tmp_path / "val", frames=2, seed=4, size=(200, 150))
+    arguments = [bags[0], "--val", tmp_path / "val", "--from", model, "--overwrite"]
     kept = train(*arguments, stages=RUINOUS)
     assert "keeps the starting weights" in kept.err
     assert kept.model.checksum() == ModelFile.read(STARTER).checksum()

@@ -56,7 +56,7 @@ BACKBONES: dict[str, Callable[[Architecture], Backbone]] = {
     "ternaus": TernausNet,
 }
 FUSIONS = {"convolution": ConvolutionFusion, "average": AverageFusion}
-PARTNER_SHARE = 0.5
+PARTNER_SHARE = 0.4
 _MIRRORS: tuple[list[int], ...] = ([], [2], [3], [2, 3])
 
 

@@ -52,6 +52,10 @@ class Augmentation(Settings):
     """Smoke, blood, shadow, darkness, blur, noise, compression or loss of colour."""
     hollows: Chance = 0.0
     """Dark patches in the background."""
+    shadows: Chance = 0.0
+    """An instrument's shadow on the background."""
+    thread: Chance = 0.0
+    """Loops of suture thread on the background."""
     rim: Chance = 0.0
     """A thin dark line along the picture's edges, as a scaler or a crop leaves."""
     field_stop: Chance = 0.0

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from toolseg_ros.inference.backends.onnx_graphs import SHIPPED, Graph, shipped_path, write_graphs
-from toolseg_ros.models import PRIOR, ModelFile
+from toolseg_ros.models import PRIOR, ModelFile, ModelSpec
 from toolseg_ros.models.network import Network
 from toolseg_ros.models.prior import PriorBranch
 from toolseg_ros.models.streaming import StreamingStep
@@ -154,8 +154,8 @@ class _Calling(nn.Module):
 
 
 def write_shipped_graphs() -> None:
-    """Replace the shipped graphs by those of the starter model and the prior branch."""
-    files = ModelFile.read(None), ModelFile.read(PRIOR, "prior")
+    """Replace the shipped graphs by those of the starter, `train`'s default and the prior."""
+    files = ModelFile.read(None), Network(ModelSpec()).to_file(), ModelFile.read(PRIOR, "prior")
     fresh = {shipped_path(file): weightless_graphs(file) for file in files}
     for stale in SHIPPED.glob("*.zip"):
         stale.unlink()

@@ -15,7 +15,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
 
-    model: str = Field(default="", description="A model file. Empty means the starter model.")
+    model: str = Field(
+        default="",
+        description="A model file, or accurate, which is slow. Empty means the starter model.",
+    )
     calibration: str = Field(
         default="", description="A file from toolseg calibrate, for the left eye. Empty means none."
     )

@@ -10,7 +10,14 @@ from toolseg_ros.simulation import occlude
 from toolseg_ros.stream import JointLayout
 from toolseg_ros.training.augment.geometry import close_up, move_camera, transplant
 from toolseg_ros.training.augment.overlays import add_console_text, add_field_stop, add_rim
-from toolseg_ros.training.augment.photometry import degrade, hollow, polish, recolour
+from toolseg_ros.training.augment.photometry import (
+    cast_shadow,
+    degrade,
+    hollow,
+    lay_thread,
+    polish,
+    recolour,
+)
 from toolseg_ros.training.config import Augmentation
 from toolseg_ros.training.data.clips import SIMULATED_TRACKS, Clip, simulated_track
 
@@ -39,6 +46,11 @@ def _change_scene(clip: Clip, other: Clip, chance: Augmentation, rng: Generator)
         clip = close_up(clip, rng)
     if rng.random() < chance.polish:
         clip = replace(clip, frames=polish(clip.frames, clip.masks, clip.parts, rng))
+    if rng.random() < chance.thread:
+        clip = replace(clip, frames=lay_thread(clip.frames, clip.masks, rng))
+    if rng.random() < chance.shadows:
+        caster = (clip if rng.random() < 0.4 else other).masks[-1]
+        clip = replace(clip, frames=cast_shadow(clip.frames, clip.masks, caster, rng))
     if rng.random() < chance.hollows:
         clip = replace(clip, frames=hollow(clip.frames, clip.masks, rng))
     if rng.random() < chance.occlusion:

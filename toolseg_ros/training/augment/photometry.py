@@ -50,6 +50,34 @@ def hollow(frames: Rgb, masks: Mask, rng: Generator) -> Rgb:
     return np.stack([cv2.blendLinear(cv2.transform(f, filter_), f, w, 1 - w) for f, w in pairs])
 
 
+def cast_shadow(frames: Rgb, masks: Mask, caster: Mask, rng: Generator) -> Rgb:
+    """Darken the background in the shape of an instrument, which may itself be out of view."""
+    height, width = caster.shape
+    turn = cv2.getRotationMatrix2D(
+        (width / 2, height / 2), rng.normal(0, 25), rng.uniform(0.9, 1.5)
+    )
+    turn = np.column_stack([turn[:, :2], turn[:, 2] + rng.normal(0, 0.15 * height, 2)])
+    shape = cv2.warpAffine(caster, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    side = 3 + round(rng.uniform(0.01, 0.06) * height)
+    shadow = cv2.blur(cv2.blur(shape, (side, side)), (side // 2, side // 2))
+    weights = shadow * np.float32(rng.uniform(0.55, 0.93) / 255) * (1 - masks / np.float32(255))
+    return np.asarray(frames * (1 - weights[..., None]), np.uint8)
+
+
+def lay_thread(frames: Rgb, masks: Mask, rng: Generator) -> Rgb:
+    """Lay loops of suture thread on the background."""
+    size = np.array(masks.shape[:0:-1])
+    along = np.linspace(0, 1, 40)[:, None]
+    bezier = np.hstack([k * along**i * (1 - along) ** (3 - i) for i, k in enumerate((1, 3, 3, 1))])
+    thread = np.zeros(masks.shape[1:], np.uint8)
+    for _ in range(rng.integers(1, 5)):
+        line = np.round(16 * bezier @ (size * rng.uniform(-0.1, 1.1, (4, 2)))).astype(np.int32)
+        cv2.polylines(thread, [line], False, (255,), int(rng.choice([1, 1, 2])), cv2.LINE_AA, 4)
+    colour = np.full(3, rng.uniform(170, 255)) if rng.random() < 0.6 else rng.uniform(0, 150, 3)
+    opacity = thread * (masks.max(axis=0) < 128) * rng.uniform(0.5, 1) / 255
+    return _veil(frames, colour, opacity)
+
+
 def polish(frames: Rgb, masks: Mask, parts: Mask, rng: Generator) -> Rgb:
     """Make wrists and jaws mirror a colour, as polished steel does beside what it holds."""
     steel = (parts >= rng.choice([Part.WRIST, Part.JAWS])) * (masks / np.float32(255))
