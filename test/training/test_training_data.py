@@ -8,12 +8,13 @@ from support.label_files import Store
 from support.training import write_folder
 
 from toolseg_ros.labels import Origin
-from toolseg_ros.recordings import ReadOptions, open_recording
+from toolseg_ros.recordings import ReadOptions, open_recording, open_recordings
 from toolseg_ros.stream import DEFAULT_LAYOUT, Part
 from toolseg_ros.training.config import Augmentation, Stage, TrainingConfig
 from toolseg_ros.training.cpc import SequencePairs
 from toolseg_ros.training.data.cache import CachedRecording
 from toolseg_ros.training.data.clips import doubt_colourless, recorded_clip
+from toolseg_ros.training.data.split import split
 from toolseg_ros.training.segmentation.batches import ClipBatches
 from toolseg_ros.training.segmentation.loss import dice_loss, near_outline, parts_loss, seams
 from toolseg_ros.training.segmentation.pseudo_labels import PseudoLabels
@@ -123,6 +124,14 @@ def test_only_known_parts_are_learnt():
 def test_a_seam_is_where_two_instruments_meet():
     ids = torch.tensor([[[[0.0, 1, 1, 1, 1, 2, 2, 2, 0, 0, 3]]]])
     assert seams(ids, ids > 0).flatten().nonzero().flatten().tolist() == [3, 4, 5, 6]
+
+
+def test_both_eyes_of_a_recording_stay_on_one_side_and_a_repeat_counts_once(tmp_path):
+    first, second = (write_folder(tmp_path / name) for name in "ab")
+    eyes = open_recordings([first, second, first], ReadOptions(side_by_side="both"))
+    training, held_out = split(eyes, [], needs_labels=True, share=0.2)
+    assert [each.name for each in training] == ["a (left)", "a (right)"]
+    assert [each.name for each in held_out] == ["b (left)", "b (right)"]
 
 
 def test_the_boundary_weight_is_the_difference_from_a_box_mean():

@@ -1,5 +1,6 @@
 """Telling what kind of recording a path holds. Only that kind's libraries get imported."""
 
+import os
 import shlex
 from collections.abc import Iterable
 from dataclasses import replace
@@ -38,11 +39,11 @@ def open_recording(path: Path | str, options: ReadOptions = _DEFAULTS) -> Record
 
 
 def open_recordings(paths: Iterable[Path], options: ReadOptions = _DEFAULTS) -> list[Recording]:
-    """Open several, passing over the label stores that `data/*` lists among them.
+    """Open several, each once, passing over the label stores that `data/*` lists among them.
 
     With `side_by_side="both"`, each eye is a recording of its own.
     """
-    paths = list(paths)
+    paths = list({os.path.realpath(path): path for path in paths}.values())
     opened = [open_recording(p, options) for p in [p for p in paths if not is_store(p)] or paths]
     check_own_labels(opened)
     return [eye for recording in opened for eye in _each_eye(recording)]

@@ -73,11 +73,12 @@ def split(
         if needs_labels and not recording.label_count:
             but = " but model-labelled ones" if recording.labels.left_out else ""
             raise ToolsegError(f"{recording.path} has no labels{but}, so --val cannot score it")
-    recordings = list({each.path.resolve(): each for each in recordings}.values())
     usable = [each for each in recordings if each.label_count or not needs_labels]
+    paths = list(dict.fromkeys(each.path for each in usable))  # Two eyes stay on one side.
     held_out = list(val)
-    if not val and share and len(usable) > 1:
-        held_out = usable[-max(1, round(share * len(usable))) :]
+    if not val and share and len(paths) > 1:
+        last = paths[-max(1, round(share * len(paths))) :]
+        held_out = [each for each in usable if each.path in last]
     training = [_with_model_labels(each) for each in recordings if each not in held_out]
     if needs_labels and not any(each.label_count for each in training):
         raise ToolsegError(
