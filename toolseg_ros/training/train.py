@@ -231,7 +231,8 @@ class _Training:
         elif not self.request.val:
             names = ", ".join(each.name for each in self.data.held_out)
             log.info("Holding out %s for validation; --val chooses others.", names)
-        if self.request.config.model.kinematic_cpc and not self.network.kinematic_cpc:
+        wanted = self.request.config.model.kinematic_cpc and not self.base
+        if wanted and not self.network.kinematic_cpc:
             log.info("The model has no kinematic encoder, as there are no joints to train one on.")
 
 
