@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.inference import Prediction
-from toolseg_ros.stream import Frame, Part, at_size_of
+from toolseg_ros.stream import Frame, Part, at_size_of, resize_classes
 
 BOUNDARY_TOLERANCE = 0.008
 """How near two outlines must be to match, as a fraction of the label's diagonal."""
@@ -197,7 +197,7 @@ def _flicker(before: _Errors, now: _Errors) -> float | None:
 def _part_iou(found: Mask | None, truth: Mask, counted: Pixels) -> float | None:
     if found is None:
         return None
-    resized = cv2.resize(found, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    resized = resize_classes(found, (truth.shape[1], truth.shape[0]))
     pairs = (((resized == part.value) & counted, (truth == part.value) & counted) for part in Part)
     ious = [_area(ours & theirs) / _area(ours | theirs) for ours, theirs in pairs if theirs.any()]
     return 100 * fmean(ious) if ious else None

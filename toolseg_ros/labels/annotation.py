@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.cache import digest_bytes
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.stream import at_size_of
+from toolseg_ros.stream import at_size_of, resize_classes
 
 LAYERS = ("parts", "ignore", "instruments")
 """What may go with a mask. Each is a field of `Annotation`, and a folder of images."""
@@ -40,8 +39,7 @@ class Annotation:
 
     def resized(self, shape: tuple[int, ...]) -> "Annotation":
         """Bring it to a frame's size. Layers hold numbers, which must not be blended."""
-        size, method = shape[1::-1], cv2.INTER_NEAREST_EXACT
-        nearest = self.map(lambda layer: np.asarray(cv2.resize(layer, size, None, 0, 0, method)))
+        nearest = self.map(lambda layer: resize_classes(layer, (shape[1], shape[0])))
         return Annotation(at_size_of(nearest.mask, self.mask)).with_layers(nearest.layers)
 
     def with_layers(self, layers: dict[str, Mask]) -> "Annotation":

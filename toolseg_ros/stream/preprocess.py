@@ -22,6 +22,11 @@ def shrink(image: Rgb | Mask, size: Size) -> Rgb:
     return np.asarray(cv2.resize(image, size))
 
 
+def resize_classes(image: Mask, size: Size) -> Mask:
+    """Resize without blending, which would make a wrist of the edge of a jaw."""
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT))
+
+
 def thumbnail(rgb: Rgb, longest: int) -> Rgb:
     """Scale a picture up or down, for people to look at, until its longer side is `longest`."""
     size = [max(round(side * longest / max(rgb.shape[:2])), 1) for side in rgb.shape[1::-1]]

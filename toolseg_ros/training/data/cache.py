@@ -8,7 +8,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from filelock import FileLock
 
@@ -21,7 +20,7 @@ from toolseg_ros.models import frame_digests
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording
-from toolseg_ros.stream import Canvas, JointLayout, shrink
+from toolseg_ros.stream import Canvas, JointLayout, resize_classes, shrink
 
 FORMAT_VERSION = 3
 SCORED_FRAMES = 24
@@ -45,15 +44,9 @@ class Target(NamedTuple):
 class ScoredLabel(NamedTuple):
     """A label at its own size, as `evaluate` scores it."""
 
-    frame: int
     canvas: Canvas
     mask: Mask
     ignore: Mask
-
-
-def resize_classes(image: Mask, size: Size) -> Mask:
-    """Resize without blending, which would make a wrist of the edge of a jaw."""
-    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT))
 
 
 class CachedRecording:
@@ -109,7 +102,7 @@ class CachedRecording:
         with np.load(self._folder / f"{frame}.npz") as file:
             height, width, top, bottom, left, right = file["canvas"].tolist()
             canvas = Canvas((height, width), np.s_[top:bottom, left:right])
-            return ScoredLabel(frame, canvas, file["mask"], file["ignore"])
+            return ScoredLabel(canvas, file["mask"], file["ignore"])
 
     def looks(self) -> list[bytes]:
         """Return each frame's `fingerprint`, by which a copy of it is known."""

@@ -12,9 +12,9 @@ from toolseg_ros.models import ModelFile
 from toolseg_ros.models.layers import cpu_has_bf16
 from toolseg_ros.models.network import Network
 from toolseg_ros.progress import track
-from toolseg_ros.stream import Part, to_probability, write_levels
+from toolseg_ros.stream import Part, resize_classes, to_probability, write_levels
 from toolseg_ros.training.config import Stage
-from toolseg_ros.training.data.cache import CachedRecording, Target, resize_classes
+from toolseg_ros.training.data.cache import CachedRecording, Target
 
 SURE = 0.8
 """A network learns its own masks only where instrument, or background, is this likely."""
