@@ -52,7 +52,9 @@ def test_seconds_of_malformed_images_are_no_gap(stream):
 
 def test_a_half_takes_half_of_a_label_only_if_that_shows_both_eyes():
     both, one = RGB[::2, ::2, 0], RGB[:, :8, 0]
-    right = Frame("a", RGB, NO_JOINTS, True, both, parts=both, ignore=both).half("right")
+    frame = Frame("a", RGB, NO_JOINTS, True, both, False, both, both, instruments=both)
+    right = frame.half("right")
     assert np.array_equal(right.rgb, RGB[:, 8:])
-    np.testing.assert_equal([right.label, right.parts, right.ignore], [both[:, 4:]] * 3)
+    layers = [right.label, right.parts, right.ignore, right.instruments]
+    np.testing.assert_equal(layers, [both[:, 4:]] * 4)
     assert Frame("a", RGB, NO_JOINTS, True, one).half("right").label is one

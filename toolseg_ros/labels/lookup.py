@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError, some
@@ -139,8 +140,8 @@ class Labels:
                 found = self.fit(found, frame.rgb.shape)
         else:
             return frame
-        frame = replace(frame, label=found.mask, parts=found.parts, ignore=found.ignore)
-        return replace(frame, model_labelled=label.origin.machine_made)
+        layers: dict[str, Any] = found.layers
+        return replace(frame, label=found.mask, model_labelled=label.origin.machine_made, **layers)
 
     def read(self, name: str) -> Mask | None:
         """Decode the file that counts for a frame, where its picture is not at hand."""

@@ -46,13 +46,17 @@ class Frame:
     """255 where the label says nothing, which stays out of the loss and the score."""
     stamp_ns: int = 0
     """The picture's stamp, or 0 if it has none."""
+    instruments: Mask | None = None
+    """Each pixel's instrument, from 1, at the label's size, or 0. None where it tells none."""
 
     def half(self, side: Eye) -> "Frame":
         """View one half of a side-by-side frame, and of its label if that shows both eyes."""
         rgb = split_eyes(self.rgb)[side == "right"]
-        layers = self.label, self.parts, self.ignore
-        label, parts, ignore = (x if x is None else one_eye(x, rgb.shape, side) for x in layers)
-        return replace(self, rgb=rgb, label=label, parts=parts, ignore=ignore)
+        label, parts, ignore, ids = (
+            layer if layer is None else one_eye(layer, rgb.shape, side)
+            for layer in (self.label, self.parts, self.ignore, self.instruments)
+        )
+        return replace(self, rgb=rgb, label=label, parts=parts, ignore=ignore, instruments=ids)
 
 
 class Pending(NamedTuple):
