@@ -18,6 +18,7 @@ def select(
     model: options.Model = None,
     device: options.Device = "auto",
     classes: options.Classes = None,
+    frames: options.Frames = None,
     image_topic: options.ImageTopic = None,
     labels: options.StoreFolder = None,
     video_delay: options.VideoDelay = None,
@@ -32,12 +33,14 @@ def select(
     from toolseg_ros.recordings import ReadOptions
 
     chosen = tuple(classes or ())
-    reading = ReadOptions(image_topic, labels, video_delay, side_by_side, classes=chosen)
+    reading = ReadOptions(
+        image_topic, labels, video_delay, side_by_side, classes=chosen, frames=frames
+    )
     labelled = LabelledRecording(recording, reading)
     labelled.check_output(out, model)
     with staged(out) as draft:
-        frames = select_frames(labelled, Segmenter.load(model, device), count)
-        written = write_export(draft, format_name, frames)
+        selected = select_frames(labelled, Segmenter.load(model, device), count)
+        written = write_export(draft, format_name, selected)
     in_place = format_name == "png" and out.is_dir()
     view = same_view(image_topic, labels, side_by_side)
     words = ["toolseg", "label", "import", str(recording), str(out) if in_place else "YOURS.zip"]

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +11,14 @@ from typer import Argument, Option
 from toolseg_ros.errors import ToolsegError
 
 _EYE_HELP = "The eye to take from side-by-side pictures. none: each is one picture."
+
+
+def _parse_frames(typed: str) -> range:
+    match = re.fullmatch(r"\s*(\d{0,12})\s*:\s*(\d{0,12})\s*", typed)
+    if not match or not (frames := range(int(match[1] or 0), int(match[2] or sys.maxsize))):
+        raise ToolsegError(f"--frames takes FIRST:STOP, such as 300:900 or 300:, not {typed}")
+    return frames
+
 
 RecordingPath = Annotated[
     Path, Argument(metavar="RECORDING", help="A bag, a video or a folder of images.")
@@ -30,6 +39,14 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files tha
 
 ImageTopic = Annotated[
     str | None, Option("--image", help="The camera topic.", show_default="the only one, or left")
+]
+Frames = Annotated[
+    range | None,
+    Option(
+        metavar="FIRST:STOP",
+        parser=_parse_frames,
+        help="Read only these frames, counted from 0. STOP is left out.",
+    ),
 ]
 Labels = Annotated[
     str | None, Option(help="A mask topic, or a folder of masks.", show_default="found by name")

@@ -1,6 +1,7 @@
 """`toolseg pretrain`."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,6 +19,7 @@ def pretrain(
     minutes: training_options.Minutes = None,
     seed: training_options.Seed = None,
     device: options.Device = "auto",
+    frames: options.Frames = None,
     image_topic: options.ImageTopic = None,
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
@@ -32,8 +34,11 @@ def pretrain(
     recipe = load_config(config or "live", seed=seed)
     wanted = {"image_cpc": encoder != "kinematic", "kinematic_cpc": encoder != "image"}
     recipe = recipe.model_copy(update={"model": recipe.model.model_copy(update=wanted)})
-    reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)
-    training, held_out = open_recordings(recordings, reading), open_recordings(val or (), reading)
+    reading = ReadOptions(
+        image_topic, None, video_delay, side_by_side, read_labels=False, frames=frames
+    )
+    training = open_recordings(recordings, reading)
+    held_out = open_recordings(val or (), replace(reading, frames=None))
 
     from toolseg_ros.training import train as trainer  # after the quick checks: torch is slow
 

@@ -1,6 +1,7 @@
 """`toolseg train`."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,7 @@ def train(
     minutes: training_options.Minutes = None,
     seed: training_options.Seed = None,
     device: options.Device = "auto",
+    frames: options.Frames = None,
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
     classes: options.Classes = None,
@@ -43,9 +45,10 @@ def train(
     preset = "finetune" if base else "live"
     recipe = load_config(config or preset, preset, seed)
     reading = ReadOptions(
-        image_topic, labels, video_delay, side_by_side, classes=tuple(classes or ())
+        image_topic, labels, video_delay, side_by_side, classes=tuple(classes or ()), frames=frames
     )
-    training, held_out = open_recordings(recordings, reading), open_recordings(val or (), reading)
+    training = open_recordings(recordings, reading)
+    held_out = open_recordings(val or (), replace(reading, frames=None))
 
     from toolseg_ros.training import train as trainer  # after the quick checks: torch is slow
 

@@ -54,24 +54,13 @@ def check_own_labels(recordings: Iterable[Recording]) -> None:
     chosen = {r.path.resolve(): r for r in recordings if r.options.labels and r.labels.chosen}
     owners: dict[Path, Recording] = {}
     for recording in chosen.values() if len(chosen) > 1 else ():
-        for mask in recording.labels.tied_by_name(_frame_names(recording)):
+        for mask in recording.labels.tied_by_name(recording.names):
             if (other := owners.setdefault(mask, recording)) is not recording:
                 raise ToolsegError(
                     f"the masks in {recording.label_source} fit both {other.name} and "
                     f"{recording.name} by name: give each recording its own folder, such as "
                     f"{recording.path.resolve().stem}_masks, and leave out --labels"
                 )
-
-
-def _frame_names(recording: Recording) -> list[str]:
-    names: list[str] = []
-
-    def turn_down(name: str) -> bool:
-        names.append(name)
-        return False
-
-    list(recording.frames(JointLayout(()), turn_down))
-    return names
 
 
 def _each_eye(whole: Recording) -> list[Recording]:

@@ -52,11 +52,17 @@ class Reading:
 
     only: Wanted | None = None
     survey: Survey | None = None
+    numbers: range | None = None
+    """The places of the only frames that `only` is asked about, and that may be decoded."""
+    _asked: int = 0
     _skipped: Counter[str] = field(default_factory=Counter)
     _first_fault: dict[str, str] = field(default_factory=dict)
 
     def wants(self, name: str) -> bool:
-        """Tell whether to decode the frame `name`."""
+        """Tell whether to decode the frame `name`. Ask once for each frame, in order."""
+        self._asked += 1
+        if self.numbers is not None and self._asked - 1 not in self.numbers:
+            return False
         return self.only is None or self.only(name)
 
     def attempt(self, kind: str, name: str, decode: Callable[[], T]) -> T | None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labels import Labels, MaskFolder, StorePlace, TopicLabels
+from toolseg_ros.errors import ToolsegError, counted
+from toolseg_ros.labels import Labels, MaskFolder, StorePlace, TopicLabels, frame_key
 from toolseg_ros.recordings.inspect.survey import Survey
 from toolseg_ros.recordings.joint_table import JointTable
 from toolseg_ros.recordings.reading import Arrival, JointMessage, Picture, Reading, Wanted
@@ -37,6 +37,8 @@ class ReadOptions:
     """True also reads the labels that a machine made."""
     classes: tuple[str, ...] = ()
     """The classes that are instruments, by name or value, where masks hold several."""
+    frames: range | None = None
+    """The frames to read, counted from 0. They keep their names. None reads all."""
 
 
 class Recording(ABC):
@@ -91,9 +93,36 @@ class Recording(ABC):
         return join_eyes(left, right, width)
 
     @property
-    @abstractmethod
+    def numbers(self) -> range:
+        """The places, in the whole recording, of the frames that are read."""
+        whole, chosen = range(self._length), self.options.frames
+        if chosen is None or not whole:
+            return whole
+        if not (numbers := whole[chosen.start : chosen.stop : chosen.step]):
+            raise ToolsegError(
+                f"--frames starts at {chosen.start}, but {self.path} has only "
+                f"{counted(len(whole), 'frame')}, counted from 0"
+            )
+        return numbers
+
+    @property
     def frame_count(self) -> int:
         """How many frames to expect; damaged ones may make it fewer."""
+        return len(self.numbers)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of the frames that are read. To list a bag's takes a pass over it."""
+        if (known := self._frame_names) is not None:
+            return list(map(list(known).__getitem__, self.numbers))
+        names: list[str] = []
+
+        def turn_down(name: str) -> bool:
+            names.append(name)
+            return False
+
+        list(self.frames(JointLayout(()), turn_down))
+        return names
 
     @property
     @abstractmethod
@@ -121,7 +150,14 @@ class Recording(ABC):
     @property
     def label_count(self) -> int:
         """How many labels to expect."""
-        return len(self.labels)
+        if self.options.frames is None or not self.frame_count or not self.labels:
+            return len(self.labels)
+        return sum(map(self.has_label, self.names))
+
+    def has_label(self, name: str) -> bool:
+        """Tell whether the frame `name` will come with a label, without reading that."""
+        label = self.labels.by_frame.get(key := frame_key(name))
+        return key in self.labels.counted.paths or bool(label and label.usable and not label.path)
 
     @property
     def label_source(self) -> str | None:
@@ -147,11 +183,17 @@ class Recording(ABC):
 
         Those that `only` turns down are passed over, as cheaply as the format allows.
         """
-        return self._read(layout, Reading(only))
+        return self._read(layout, Reading(only, numbers=self.options.frames))
 
     def surveyed_frames(self, survey: Survey) -> Iterator[Frame]:
         """Yield the frames, which may be none, while showing `survey` every timed stream."""
-        return self._read(self.layout, Reading(survey=survey)) if self.frame_count else iter(())
+        reading = Reading(survey=survey, numbers=self.options.frames)
+        return self._read(self.layout, reading) if self.frame_count else iter(())
+
+    @property
+    @abstractmethod
+    def _length(self) -> int:
+        """How many frames the whole recording has."""
 
     @abstractmethod
     def _arrivals(self, reading: Reading) -> Iterator[Arrival]:
@@ -176,7 +218,10 @@ class Recording(ABC):
         table = self.joint_table if self.layout == self.joint_table.layout else None
         stream = FrameStream(JointLayout(()) if table else layout, self.options.video_delay or 0.0)
         watch, any_frame = SideBySideWatch(), False
-        for item in self._arrivals(reading):
+        arrivals = self._arrivals(reading)
+        if reading.numbers is not None and self.frame_count:
+            arrivals = _up_to(reading.numbers.stop, arrivals)
+        for item in arrivals:
             if isinstance(item, JointMessage):
                 stream.add_joints(item.topic, item.msg, item.arrival_ns)
                 continue
@@ -218,3 +263,11 @@ class Recording(ABC):
         frame = frame.half(half) if (half := self.half) else frame
         attach = partial(self.labels.attach, frame, picture.mask)
         return reading.attempt("label", frame.name, attach) or frame
+
+
+def _up_to(pictures: int, arrivals: Iterator[Arrival]) -> Iterator[Arrival]:
+    """End after this many pictures, so that the rest of a long bag is never read."""
+    for item in arrivals:
+        yield item
+        if not (pictures := pictures - isinstance(item, Picture)):
+            return

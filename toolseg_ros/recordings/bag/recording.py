@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from toolseg_ros.errors import ToolsegError
@@ -67,7 +67,7 @@ class BagRecording(Recording):
         return stats.rate
 
     @property
-    def frame_count(self) -> int:
+    def _length(self) -> int:
         return self.bag.counts[self.camera]
 
     @property
@@ -105,7 +105,12 @@ class BagRecording(Recording):
         }
         for typed in filter(None, (self.options.image_topic, self.options.labels)):
             topics.add(find_image_topic(self.topics, typed) or "")
-        return self.bag.messages(topics & self.topics.keys())
+        places, numbers = count(), self.options.frames
+        return (
+            message
+            for message in self.bag.messages(topics & self.topics.keys())
+            if numbers is None or message.topic != self.camera or next(places) in numbers
+        )
 
     def _own_labels(self) -> MaskFolder | TopicLabels:
         found = find_labels(self.path, self.bag, self.camera, self.options.labels, self.store_place)
@@ -127,7 +132,7 @@ class BagRecording(Recording):
                     yield item._replace(image=None)
                 else:
                     yield item._replace(mask=masks.read(item.name)) if masks else item
-            if masks and not reading.only:
+            if masks and not reading.only and reading.numbers is None:
                 masks.report_strays()
         self.labels.counted.only(names)
 

@@ -32,7 +32,7 @@ class FolderRecording(Recording):
         self.labels  # noqa: B018 (bad labels are refused on opening)
 
     @property
-    def frame_count(self) -> int:
+    def _length(self) -> int:
         return len(self._images)
 
     @property
@@ -77,6 +77,9 @@ class FolderRecording(Recording):
 class _MasksAlone(FolderRecording):
     def _arrivals(self, reading: Reading) -> Iterator[Picture]:
         for time, name in zip(count(SECOND, _PERIOD_NS), self.labels.counted.paths, strict=False):
+            if not reading.wants(name):
+                yield Picture(time, time, name, None)
+                continue
             mask = reading.attempt("label", name, partial(self.labels.read, name))
             if mask is not None:
                 yield Picture(time, time, name, np.full((*mask.shape, 3), 255, np.uint8))

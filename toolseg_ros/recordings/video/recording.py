@@ -36,7 +36,7 @@ class VideoRecording(Recording):
         return self._videos[0].rate
 
     @property
-    def frame_count(self) -> int:
+    def _length(self) -> int:
         return sum(map(len, self._videos))
 
     @property
@@ -89,7 +89,7 @@ class VideoRecording(Recording):
 
     @cached_property
     def _frame_names(self) -> list[str]:
-        return list(map(str, range(self.frame_count)))
+        return list(map(str, range(self._length)))
 
     def _label_folders(self) -> list[Path]:
         return [*named_after(self._first), *filter(None, [self._if_alone("ground_truth")])]
