@@ -1,5 +1,6 @@
 """Names for the arrays that cross module boundaries."""
 
+from collections.abc import Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,9 @@ Mask: TypeAlias = NDArray[np.uint8]
 
 Joints: TypeAlias = NDArray[np.float32]
 """One value for each channel of a `JointLayout`, in radians or metres; NaN where absent."""
+
+ArmJoints: TypeAlias = Mapping[str, Joints]
+"""For each arm that has values, a PSM's six joints and jaw or the ECM's four; NaN where absent."""
 
 Floats: TypeAlias = NDArray[np.float32]
 Doubles: TypeAlias = NDArray[np.float64]

@@ -17,7 +17,7 @@ from support.painted_arms import (
 )
 
 from toolseg_ros import ToolsegError
-from toolseg_ros.instruments.arms import COLOURS
+from toolseg_ros.instruments.arms.calibrated import COLOURS
 from toolseg_ros.models import ModelSpec
 from toolseg_ros.robot import PSM_CLASSIC, Calibration, Camera, Lens
 from toolseg_ros.stream import JointLayout

@@ -172,6 +172,7 @@ def test_psm3_stands_in_for_psm2(unhomed):
     assert (joints[:14] == 200).all() and np.isnan(joints[ECM]).all()
     assert rig.arm_states()["PSM2"] is ArmState.REPLACED
     assert rig.stand_ins == {"PSM2": "PSM3"}
+    assert list(rig.arm_joints) == ["PSM1", "PSM3"] and (rig.arm_joints["PSM3"] == 200).all()
 
 
 def test_psm3_does_not_take_over_for_a_hiccup_or_without_a_tool():

@@ -137,10 +137,10 @@ def test_only_measured_joints_of_psms_and_the_ecm_count():
     assert joint_topics(topics | {"/PSM2/measured_js": "other/msg/Type"}) == sorted(MEASURED)
 
 
-def test_default_topics_include_the_psm_that_could_stand_in():
+def test_default_topics_include_every_arm_whatever_the_model_takes():
     psms = {f"/PSM{n}/{part}measured_js" for n in "123" for part in ("", "jaw/")}
     assert set(default_joint_topics(DEFAULT_LAYOUT)) == psms | {"/ECM/measured_js"}
-    assert default_joint_topics(JointLayout(())) == []
+    assert set(default_joint_topics(JointLayout(()))) == psms | {"/ECM/measured_js"}
 
 
 @pytest.mark.parametrize(

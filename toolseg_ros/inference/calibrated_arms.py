@@ -9,7 +9,7 @@ import numpy as np
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb, Size
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backends.onnx_graphs import graphs_for
-from toolseg_ros.instruments import GRID, Arm, Arms, Tracker, View
+from toolseg_ros.instruments import GRID, Arm, Arms, ArmTracker, View
 from toolseg_ros.models import PRIOR, ModelFile
 from toolseg_ros.robot import Calibration, check_units
 from toolseg_ros.stream import Canvas, JointLayout, shrink
@@ -34,14 +34,14 @@ class Prior:
         self._channels = np.array([self.layout.channels.index(channel) for channel in wanted])
         self._strict = strict
         self._branch = Branch()
-        self._tracker = Tracker(calibration)
+        self._tracker = ArmTracker(calibration)
         self._view: View | None = None
         self._misfit = self._wrong_units = ""
 
     def step(self, canvas: Canvas, rgb: Rgb, joints: Joints, logits: Floats, reset: bool) -> Floats:
         """Correct a frame's logits. `rgb` is its picture at any size; `joints` are in `layout`."""
         if reset:
-            self._tracker = Tracker(self.calibration)
+            self._tracker = ArmTracker(self.calibration)
         if not self._view or self._view.canvas != canvas:
             self._look_at(canvas)
         if not self._view:
@@ -108,7 +108,7 @@ class Branch:
         self._session = Session(graphs_for(file)["prior"], file.weights, threads=1)  # It is small.
 
     def mend(self, logits: Floats, arms: Mask, rgb: Rgb) -> Floats:
-        """Return new logits for those on the grid, given the planes of `Tracker.follow`."""
+        """Return new logits for those on the grid, given the planes of `ArmTracker.follow`."""
         left, top, width, height = cv2.boundingRect(arms[2])
         rows, columns = _span(top, height, GRID[1]), _span(left, width, GRID[0])
         planes = stack_planes(arms, rgb)[None, :, rows, columns]

@@ -6,16 +6,15 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from toolseg_ros.arrays import Floats, Joints
+from toolseg_ros.arrays import ArmJoints, Floats, Joints
 from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labels import IMAGE_SUFFIXES, frame_key, has_suffix
 from toolseg_ros.robot import check_units
-from toolseg_ros.stream import JointLayout, choose_stand_ins
+from toolseg_ros.stream import JointLayout, source_channels
 from toolseg_ros.validation import MIB, read_small
 
 _CHANNEL = re.compile(r"/?(psm\d|ecm)\s*/\s*(?:outer_)?(\w[\w ]*(?:/velocity)?)", re.IGNORECASE)
@@ -50,8 +49,13 @@ class JointTable:
         """Return the values for the frame `name` in `layout`, with NaN for what is absent."""
         row = self.rows.get(frame_key(name))
         values = {} if row is None else dict(zip(self.layout.channels, row, strict=True))
-        sources = _sources(self.layout.arms, layout)
+        sources = source_channels(self.layout.arms, layout)
         return np.array([values.get(channel, np.nan) for channel in sources], np.float32)
+
+    def arm_joints(self, name: str) -> ArmJoints:
+        """Return the values for the frame `name`, under each arm's own name."""
+        row = self.rows.get(frame_key(name))
+        return {} if row is None else self.layout.by_arm(row)
 
     def delayed(self, lag: float) -> "JointTable":
         """Give each frame of a video the values from `lag` frames before it."""
@@ -69,14 +73,6 @@ def _is_channel(name: str) -> bool:
         return bool(JointLayout((name,)))
     except ToolsegError:
         return False
-
-
-@cache
-def _sources(present: tuple[str, ...], layout: JointLayout) -> list[str]:
-    """Name the channel that fills each of `layout`'s: its own, or that of a PSM that stands in."""
-    stand_ins = choose_stand_ins(set(layout.arms) - set(present), set(present) - set(layout.arms))
-    parts = (channel.partition("/") for channel in layout.channels)
-    return [f"{stand_ins.get(arm, arm)}/{joint}" for arm, _, joint in parts]
 
 
 def read_joints_csv(path: Path, frames: Collection[str]) -> JointTable:

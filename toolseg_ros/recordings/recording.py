@@ -231,7 +231,9 @@ class Recording(ABC):
                 any_frame = True
                 continue
             if table:
-                pending = pending._replace(joints=table.joints(item.name, layout))
+                pending = pending._replace(
+                    joints=table.joints(item.name, layout), arm_joints=table.arm_joints(item.name)
+                )
             decode = partial(stream.frame, pending)
             if frame := reading.attempt("image", item.file or item.name, decode):
                 any_frame = True

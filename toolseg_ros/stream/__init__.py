@@ -1,7 +1,7 @@
 """The one way from camera and joint messages to model input, live or recorded."""
 
 from toolseg_ros.stream.aligner import Aligner
-from toolseg_ros.stream.arms import ArmState, choose_stand_ins
+from toolseg_ros.stream.arms import ArmState, source_channels
 from toolseg_ros.stream.bars import BLACK, Box, Canvas, PictureFinder
 from toolseg_ros.stream.frame import WINDOW, Eye, Frame, FrameStream, Part, Pending, Windows
 from toolseg_ros.stream.images import (
@@ -19,7 +19,14 @@ from toolseg_ros.stream.images import (
     view_pixels,
 )
 from toolseg_ros.stream.joints import channel_values
-from toolseg_ros.stream.layout import DEFAULT_LAYOUT, ECM_JOINTS, PSM_JOINTS, JointLayout
+from toolseg_ros.stream.layout import (
+    DEFAULT_LAYOUT,
+    ECM_JOINTS,
+    PSM_JOINTS,
+    PSMS,
+    JointLayout,
+    joints_of,
+)
 from toolseg_ros.stream.messages import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,
@@ -68,6 +75,7 @@ __all__ = [
     "MASK_ENCODINGS",
     "MAX_SIDE",
     "MILLISECOND",
+    "PSMS",
     "PSM_JOINTS",
     "SECOND",
     "WINDOW",
@@ -91,7 +99,6 @@ __all__ = [
     "channel_values",
     "check_size",
     "choose_camera",
-    "choose_stand_ins",
     "decode_file",
     "decode_image",
     "default_joint_topics",
@@ -101,6 +108,7 @@ __all__ = [
     "join_eyes",
     "joint_source",
     "joint_topics",
+    "joints_of",
     "label_topics",
     "mark",
     "mask_topics",
@@ -110,6 +118,7 @@ __all__ = [
     "resize_classes",
     "right_eye",
     "shrink",
+    "source_channels",
     "split_eyes",
     "stamp_ns",
     "thumbnail",

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolseg_ros.arrays import Joints
+from toolseg_ros.arrays import ArmJoints, Joints
 from toolseg_ros.stream.arms import ArmReading, ArmState, choose_stand_ins, read_arm
 from toolseg_ros.stream.joints import HOLD, JointTrack
-from toolseg_ros.stream.layout import PSM_JOINTS, JointLayout
+from toolseg_ros.stream.layout import PSM_JOINTS, JointLayout, joints_of
 from toolseg_ros.stream.messages import SECOND, Message
 from toolseg_ros.stream.topics import joint_source
 
@@ -36,6 +36,8 @@ class Aligner:
         self.video_delay = video_delay
         self.stand_ins: dict[str, str] = {}
         """The PSM that gave the last picture its values for an absent arm of the layout."""
+        self.arm_joints: ArmJoints = {}
+        """The last picture's values under each arm's own name, in the layout or not."""
         self._channels = [channel.partition("/")[::2] for channel in layout.channels]
         self._wanted = {arm: [j for a, j in self._channels if a == arm] for arm in layout.arms}
         self._tracks: dict[str, JointTrack] = {}
@@ -62,7 +64,9 @@ class Aligner:
                 track.forget_if_older(previous_arrival)
             if tick.stamp is not None:
                 track.compare_clocks(tick.stamp, arrival_ns)
-        arms, self.stand_ins = self._read(tick.stamp, arrival_ns, round(self.video_delay * SECOND))
+        moment = tick.stamp, arrival_ns, round(self.video_delay * SECOND)
+        arms, self.stand_ins = self._read(*moment)
+        self.arm_joints = self._read_by_arm(*moment)
         self._states = {arm: reading.state for arm, reading in arms.items()}
         joints = [arms[arm].values.get(joint, np.nan) for arm, joint in self._channels]
         return Alignment(np.array(joints, np.float32), tick.starts_window)
@@ -108,6 +112,14 @@ class Aligner:
             values, state = read(spare, self._wanted[arm])
             arms[arm] = ArmReading(values, ArmState.REPLACED if state.ok else state)
         return arms, stand_ins
+
+    def _read_by_arm(self, stamp: int | None, arrival: int, delay: int) -> ArmJoints:
+        found = {}
+        for arm in sorted({track.arm for track in self._tracks.values()}):
+            joints = joints_of(arm)
+            if values := read_arm(self._tracks_of(arm), joints, stamp, arrival, delay).values:
+                found[arm] = np.array([values.get(joint, np.nan) for joint in joints], np.float32)
+        return found
 
     def _tracks_of(self, arm: str) -> list[JointTrack]:
         return [track for track in self._tracks.values() if track.arm == arm]

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from enum import Enum
+from functools import cache
 from typing import NamedTuple
 
 from toolseg_ros.stream.joints import HOLD, JointTrack
+from toolseg_ros.stream.layout import JointLayout
 
 
 class ArmState(Enum):
@@ -83,6 +85,14 @@ def choose_stand_ins(vacant: Iterable[str], spares: Iterable[str]) -> dict[str, 
     """Give the layout's vacant PSMs, last first, to PSMs outside it: so PSM3 replaces PSM2."""
     places, psms = (sorted(set(arms) - {"ECM"}) for arms in (vacant, spares))
     return dict(zip(reversed(places), psms, strict=False))
+
+
+@cache
+def source_channels(present: tuple[str, ...], layout: JointLayout) -> list[str]:
+    """Name the channel that fills each of `layout`'s: its own, or that of a PSM that stands in."""
+    stand_ins = choose_stand_ins(set(layout.arms) - set(present), set(present) - set(layout.arms))
+    parts = (channel.partition("/") for channel in layout.channels)
+    return [f"{stand_ins.get(arm, arm)}/{joint}" for arm, _, joint in parts]
 
 
 def _why_no_sample(tracks: list[JointTrack], arrival: int) -> ArmState:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from toolseg_ros.arrays import Joints, Mask, Rgb, Size
+from toolseg_ros.arrays import ArmJoints, Joints, Mask, Rgb, Size
 from toolseg_ros.stream.aligner import Aligner
 from toolseg_ros.stream.images import decode_file, decode_image, one_eye, split_eyes
 from toolseg_ros.stream.layout import JointLayout
@@ -46,6 +46,8 @@ class Frame:
     """255 where the label says nothing, which stays out of the loss and the score."""
     stamp_ns: int = 0
     """The picture's stamp, or 0 if it has none."""
+    arm_joints: ArmJoints | None = None
+    """Every arm under its own name: in `joints`, PSM3 may fill the place of a silent PSM2."""
     instruments: Mask | None = None
     """Each pixel's instrument, from 1, at the label's size, or 0. None where it tells none."""
 
@@ -69,6 +71,7 @@ class Pending(NamedTuple):
     stamp_ns: int = 0
     seams: int = 0
     """How many loops and gaps came before it. A count outlives a frame that is dropped."""
+    arm_joints: ArmJoints | None = None
 
 
 class Windows:
@@ -117,13 +120,14 @@ class FrameStream:
         """Give the next image its joints, from the messages so far."""
         joints, after_seam = self.aligner.align(stamp_ns, arrival_ns)
         self._seams += after_seam
-        return Pending(name, image, joints, stamp_ns, self._seams)
+        return Pending(name, image, joints, stamp_ns, self._seams, self.aligner.arm_joints)
 
     def frame(self, pending: Pending) -> Frame:
         """Decode an image. A malformed one raises `ToolsegError`, and changes nothing."""
-        name, image, joints, stamp_ns, seams = pending
+        name, image, joints, stamp_ns, seams, arm_joints = pending
         if isinstance(image, np.ndarray):
             rgb = image
         else:
             rgb = decode_file(image) if isinstance(image, bytes) else decode_image(image)
-        return Frame(name, rgb, joints, self.windows.starts_with(rgb, seams), stamp_ns=stamp_ns)
+        starts = self.windows.starts_with(rgb, seams)
+        return Frame(name, rgb, joints, starts, stamp_ns=stamp_ns, arm_joints=arm_joints)

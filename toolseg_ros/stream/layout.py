@@ -1,11 +1,16 @@
 """Which joint each entry of a joint vector holds."""
 
+import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import numpy as np
+
+from toolseg_ros.arrays import ArmJoints, Joints
 from toolseg_ros.errors import ToolsegError
 
+PSMS = ("PSM1", "PSM2", "PSM3")
 PSM_JOINTS = ("yaw", "pitch", "insertion", "roll", "wrist_pitch", "wrist_yaw", "jaw")
 ECM_JOINTS = ("yaw", "pitch", "insertion", "roll")
 _UNNAMED = r"[a-z]+_\d+"  # A row of a data set's array that no dVRK joint accounts for.
@@ -13,6 +18,11 @@ _CHANNEL = re.compile(
     rf"(PSM\d/({'|'.join(PSM_JOINTS)}|{_UNNAMED})|ECM/({'|'.join(ECM_JOINTS)}|{_UNNAMED}))"
     "(/velocity)?"
 )
+
+
+def joints_of(arm: str) -> tuple[str, ...]:
+    """Name the joints of a PSM or of the ECM."""
+    return ECM_JOINTS if arm == "ECM" else PSM_JOINTS
 
 
 @dataclass(frozen=True)
@@ -35,13 +45,7 @@ class JointLayout:
     @classmethod
     def of_arms(cls, *arms: str) -> "JointLayout":
         """Lay out the positions of every joint of these arms."""
-        return cls(
-            tuple(
-                f"{arm}/{joint}"
-                for arm in arms
-                for joint in (ECM_JOINTS if arm == "ECM" else PSM_JOINTS)
-            )
-        )
+        return cls(tuple(f"{arm}/{joint}" for arm in arms for joint in joints_of(arm)))
 
     @classmethod
     def in_usual_order(cls, channels: Collection[str]) -> "JointLayout":
@@ -61,6 +65,16 @@ class JointLayout:
     def indices(self, arm: str) -> list[int]:
         """Return the entries of the vector that belong to `arm`."""
         return [i for i, channel in enumerate(self.channels) if channel.startswith(f"{arm}/")]
+
+    def by_arm(self, joints: Joints) -> ArmJoints:
+        """Split a vector into the positions of each arm that has any."""
+        values = zip(self.channels, joints.tolist(), strict=True)
+        known = {channel: value for channel, value in values if math.isfinite(value)}
+        arms = {
+            arm: np.array([known.get(f"{arm}/{j}", np.nan) for j in joints_of(arm)], np.float32)
+            for arm in self.arms
+        }
+        return {arm: own for arm, own in arms.items() if not np.isnan(own).all()}
 
 
 DEFAULT_LAYOUT = JointLayout.of_arms("PSM1", "PSM2", "ECM")

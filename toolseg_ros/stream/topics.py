@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.stream.layout import JointLayout
+from toolseg_ros.stream.layout import PSMS, JointLayout
 from toolseg_ros.stream.messages import COMPRESSED_IMAGE, IMAGE, JOINT_STATE
 
 _VIEWS = ("overlay", "probability", "arms", "parts", "instruments")
@@ -92,10 +92,8 @@ def joint_source(topic: str) -> tuple[str, bool] | None:
 
 
 def default_joint_topics(layout: JointLayout) -> list[str]:
-    """List the dVRK 2 topics of the layout's arms, and of every PSM that could stand in."""
-    arms = list(layout.arms)
-    if any(arm != "ECM" for arm in arms):
-        arms += [arm for arm in ("PSM1", "PSM2", "PSM3") if arm not in arms]
+    """List the dVRK 2 topics of the layout's arms, and of those that naming the arms needs."""
+    arms = dict.fromkeys([*layout.arms, *PSMS, "ECM"])
     return [
         f"/{arm}/{part}measured_js"
         for arm in arms

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.inference.calibrated_arms import LEAST_SIDE, stack_planes
-from toolseg_ros.instruments import GRID, Tracker, View
+from toolseg_ros.instruments import GRID, ArmTracker, View
 from toolseg_ros.stream import Canvas
 from toolseg_ros.training.prior.clips import SIZE, Footage
 
@@ -43,7 +43,7 @@ class Examples:
         examples, canvas = cls([], [], []), Canvas(SIZE[::-1], np.s_[0 : SIZE[1], 0 : SIZE[0]])
         for clip in clips:
             calibration, joints = clip.kinematics(rng)
-            tracker, view = Tracker(calibration), View(calibration.lens, canvas)
+            tracker, view = ArmTracker(calibration), View(calibration.lens, canvas)
             on_grid = [np.asarray(cv2.resize(logits, GRID)) for logits in clip.logits]
             if rng.random() < 0.8:  # Most frames of a stream come long after its start.
                 for index in (*range(len(joints)), *reversed(range(len(joints)))):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Doubles, Floats, Joints, Mask, Size
-from toolseg_ros.instruments.track import ArmTrack, Standing
+from toolseg_ros.instruments.arms.track import ArmTrack, Standing
 from toolseg_ros.robot import (
     Calibration,
     Lens,
@@ -44,7 +44,7 @@ class View(Raster):
         return left + (x + 0.5) * width / GRID[0] - 0.5, top + (y + 0.5) * height / GRID[1] - 0.5
 
 
-class Tracker:
+class ArmTracker:
     """Follows the arms, and draws those that agree with the mask."""
 
     def __init__(self, calibration: Calibration) -> None:

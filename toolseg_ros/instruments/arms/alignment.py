@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Doubles, Floats
-from toolseg_ros.instruments.edges import ON_HEAD, Edges, Probes, find_edges
+from toolseg_ros.instruments.arms.edges import ON_HEAD, Edges, Probes, find_edges
 from toolseg_ros.robot import (
     MM,
     Axis,

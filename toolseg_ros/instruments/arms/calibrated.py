@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Doubles, Mask, Rgb
-from toolseg_ros.instruments.edges import Probes
-from toolseg_ros.instruments.track import ArmTrack, Standing
-from toolseg_ros.instruments.tracker import GRID, View
+from toolseg_ros.instruments.arms.edges import Probes
+from toolseg_ros.instruments.arms.track import ArmTrack, Standing
+from toolseg_ros.instruments.arms.tracker import GRID, View
 from toolseg_ros.robot import (
     MM,
     NEAR,

@@ -6,9 +6,9 @@ from enum import Enum
 import numpy as np
 
 from toolseg_ros.arrays import Doubles, Floats
-from toolseg_ros.instruments.alignment import Correction, Fit, search
-from toolseg_ros.instruments.edges import Edges, find_edges
-from toolseg_ros.instruments.jaws import JawGauge
+from toolseg_ros.instruments.arms.alignment import Correction, Fit, search
+from toolseg_ros.instruments.arms.edges import Edges, find_edges
+from toolseg_ros.instruments.arms.jaws import JawGauge
 from toolseg_ros.robot import (
     MM,
     NEAR,
