@@ -36,7 +36,7 @@ class Backbone(nn.Module, ABC):
         return False
 
     def early_blocks(self) -> list[nn.Module]:
-        """List the encoder's blocks at the finest strides, which take a third of a step's time."""
+        """List the encoder's first blocks and its depthwise kernels: half of a step's time."""
         return []
 
     def stem(self) -> list[nn.Module]:

@@ -119,7 +119,8 @@ class LiveUNet(Backbone):
         return True
 
     def early_blocks(self) -> list[nn.Module]:
-        return self.stem() + list(getattr(self.encoder, "blocks", ()))[:2]
+        depthwise = [layer for layer in self.encoder.modules() if getattr(layer, "groups", 1) > 1]
+        return self.stem() + list(getattr(self.encoder, "blocks", ()))[:2] + depthwise
 
     def stem(self) -> list[nn.Module]:
         return list(self.encoder.children())[:2]  # the first convolution and its norm

@@ -50,6 +50,8 @@ class Augmentation(Settings):
     """That `geometry` and `transplant` move things only a little, as suits one rig's own view."""
     degrade: Chance = 0.0
     """Smoke, blood, shadow, darkness, blur, noise, compression or loss of colour."""
+    lamp: Chance = 0.0
+    """Harsh light that falls off towards the edges, half of the time in grey."""
     hollows: Chance = 0.0
     """Dark patches in the background."""
     shadows: Chance = 0.0
@@ -88,7 +90,7 @@ class Stage(Schedule):
     encoder_rate: Chance = 1.0
     """The U-Net encoder's learning rate, relative to the rest. 0 freezes it."""
     frozen_early: bool = False
-    """Leave the encoder's first blocks as they are."""
+    """Leave the encoder's first blocks and depthwise kernels, which are slow to train."""
     frozen_norms: bool = False
     """Keep the batch norms' statistics, which small or uniform batches would spoil."""
     self_labels: float = Field(default=0.0, ge=0, lt=1)
@@ -130,6 +132,8 @@ class TrainingConfig(Settings):
     augment: Augmentation = Augmentation()
     simulation: float = Field(default=0.0, ge=0, lt=1)
     """The fraction of clips that the simulator draws on the fly."""
+    emphasis: dict[str, PositiveFloat] = Field(default_factory=dict)
+    """How many times as often as the others to draw from the recordings with these names."""
     unlabelled_tools: tuple[str, ...] = ()
     """Recordings whose labels miss some tools. Their colourless background is not trained on."""
     cross_entropy: float = Field(default=0.0, ge=0)

@@ -160,7 +160,7 @@ class Trainer:
 
 
 class _FullDepthwise(TorchFunctionMode):
-    """Keeps depthwise convolutions in float32: their bfloat16 gradients are ten times slower."""
+    """Keeps depthwise convolutions in float32 where bfloat16 gradients are ten times slower."""
 
     def __torch_function__(
         self,
@@ -169,10 +169,13 @@ class _FullDepthwise(TorchFunctionMode):
         args: Sequence[Any] = (),
         kwargs: dict[str, object] | None = None,
     ) -> object:
-        if func is not torch.conv2d or args[1].shape[1] > 1:
-            return func(*args, **kwargs or {})
-        with torch.autocast("cpu", enabled=False):
-            return torch.conv2d(args[0].float(), *args[1:]).to(args[0].dtype)
+        if func is torch.conv2d:
+            images, kernel, _, stride = args[:4]
+            slow = kernel.requires_grad or (images.requires_grad and stride[0] > 1)
+            if slow and kernel.shape[1] == 1:
+                with torch.autocast("cpu", enabled=False):
+                    return torch.conv2d(images.float(), *args[1:]).to(images.dtype)
+        return func(*args, **kwargs or {})
 
 
 def start_accelerator(device: str) -> Accelerator:

@@ -15,6 +15,7 @@ from toolseg_ros.training.augment.photometry import (
     degrade,
     hollow,
     lay_thread,
+    light_harshly,
     polish,
     recolour,
 )
@@ -59,6 +60,8 @@ def _change_scene(clip: Clip, other: Clip, chance: Augmentation, rng: Generator)
 
 
 def _change_camera(clip: Clip, chance: Augmentation, rng: Generator) -> Clip:
+    if rng.random() < chance.lamp:
+        clip = replace(clip, frames=light_harshly(clip.frames, rng))
     if rng.random() < chance.rim:
         clip = add_rim(clip, rng)
     if rng.random() < chance.colour:

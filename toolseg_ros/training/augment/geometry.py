@@ -43,12 +43,12 @@ def transplant(clip: Clip, donor: Clip, rng: Generator, gentle: bool = False) ->
     path = _random_path(rng, len(clip), clip.size, drift=True, gentle=gentle)
     moved, patches = _moved(donor.take([0] * len(clip)), path), _warp(decoy, path)
     softness = rng.uniform(0.4, 1.0)
-    gain = (clip.frames[-1].mean() / (moved.frames[-1].mean() + 1)) ** rng.uniform(0, 1)
+    light = _relighting(moved.frames[-1], clip.frames[-1], rng)
     frames = clip.frames.copy()
     for time, tool in enumerate(moved.masks):
         patch = cv2.subtract(patches[time], cv2.dilate(clip.masks[time], np.ones((5, 5), np.uint8)))
         alpha = cv2.GaussianBlur(cv2.max(tool, patch), (5, 5), softness).astype(np.float32) / 255
-        lit = cv2.convertScaleAbs(moved.frames[time], alpha=float(gain))
+        lit = cv2.transform(moved.frames[time], light)
         frames[time] = cv2.blendLinear(lit, frames[time], alpha, 1 - alpha)
     # At an outline, the blended mask and the nearest classes may differ by a pixel.
     on_top = (moved.masks > 127) & ((moved.ids > 0) | ~donor.ids.any())
@@ -60,6 +60,16 @@ def transplant(clip: Clip, donor: Clip, rng: Generator, gentle: bool = False) ->
         np.where(on_top, moved.ids + _PASTED_ID, clip.ids),
         moved.joints,
     )
+
+
+def _relighting(source: Rgb, scene: Rgb, rng: Generator) -> Floats:
+    """Make a colour matrix that suits `source` to `scene`, so that its tint gives nothing away."""
+    old, new = (np.array(cv2.mean(picture)[:3]) + 1 for picture in (source, scene))
+    gain = (new.mean() / old.mean()) ** rng.uniform(0, 1)
+    if np.ptp(new) < 1:  # a monochrome camera
+        return np.full((3, 3), gain / 3, np.float32)
+    tint = (new / new.mean() * old.mean() / old) ** rng.uniform(0, 0.6)
+    return np.diag(gain * tint).astype(np.float32)
 
 
 def _moved(clip: Clip, path: list[Floats]) -> Clip:

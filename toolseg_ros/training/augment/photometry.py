@@ -32,6 +32,21 @@ def degrade(frames: Rgb, rng: Generator) -> Rgb:
     return frames
 
 
+def light_harshly(frames: Rgb, rng: Generator) -> Rgb:
+    """Light the scene as a narrow lamp does, with glare in the middle and dark folds."""
+    height, width = frames.shape[1:3]
+    down, across = (
+        np.exp(-rng.uniform(0, 0.9) * (np.linspace(-1, 1, side) - rng.normal(0, 0.3)) ** 2)
+        for side in (height, width)
+    )
+    if rng.random() < 0.5:
+        frames = _grey(frames, rng)
+    middle = frames[-1].mean() + 1
+    curve = rng.uniform(90, 180) * (np.arange(256) / middle) ** rng.uniform(1, 1.8)
+    lit = curve.astype(np.float32)[frames] * np.outer(down, across).astype(np.float32)[..., None]
+    return np.asarray(lit.clip(0, 255), np.uint8)
+
+
 def hollow(frames: Rgb, masks: Mask, rng: Generator) -> Rgb:
     """Sink parts of the background into dark hollows, pools and corners: dark is not a tool."""
     height, width = frames.shape[1:3]

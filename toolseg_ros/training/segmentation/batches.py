@@ -100,6 +100,7 @@ class ClipBatches:
         if self.pseudo_labels and rng.random() < self.stage.self_labels:
             return self.pseudo_labels.draw(rng)
         shares = np.array([min(len(each.labelled), FULL_SHARE) for each in self.recordings])
+        shares = shares * [self.config.emphasis.get(each.name, 1) for each in self.recordings]
         recording = self.recordings[rng.choice(len(shares), p=shares / shares.sum())]
         # However many labels a machine has added, half of the draws go to the others.
         others = recording.otherwise_labelled

@@ -28,8 +28,9 @@ def dice_loss(probability: Tensor, target: Tensor, weight: Tensor) -> Tensor:
 
 def near_outline(target: Tensor) -> Tensor:
     """Return how far each pixel differs from those around it: most on edges and thin parts."""
-    across = F.avg_pool2d(target, (1, 9), 1, (0, 4), count_include_pad=False)
-    return 2 * (F.avg_pool2d(across, (9, 1), 1, (4, 0), count_include_pad=False) - target).abs()
+    across = F.avg_pool2d(_as_channels(target), (1, 9), 1, (0, 4), count_include_pad=False)
+    mean = F.avg_pool2d(across, (9, 1), 1, (4, 0), count_include_pad=False)
+    return 2 * (target - mean.reshape(target.shape)).abs()
 
 
 def parts_loss(logits: Tensor, parts: Tensor) -> Tensor:
@@ -42,9 +43,14 @@ def parts_loss(logits: Tensor, parts: Tensor) -> Tensor:
 
 def seams(ids: Tensor, inside: Tensor) -> Tensor:
     """Mark the pixels of (N, 1, h, w) that have two instruments within two pixels of them."""
-    highest = F.max_pool2d(torch.where(inside, ids, -1.0), 5, 1, 2)
-    lowest = -F.max_pool2d(torch.where(inside, -ids, -256.0), 5, 1, 2)
-    return inside & (highest > lowest)
+    highest = F.max_pool2d(_as_channels(torch.where(inside, ids, -1.0)), 5, 1, 2)
+    lowest = -F.max_pool2d(_as_channels(torch.where(inside, -ids, -256.0)), 5, 1, 2)
+    return inside & (highest > lowest).reshape(inside.shape)
+
+
+def _as_channels(planes: Tensor) -> Tensor:
+    """Lay (N, C, h, w) out as one image, which torch pools several times as fast on a CPU."""
+    return planes.flatten(0, 1)[None].contiguous(memory_format=torch.channels_last)
 
 
 class SegmentationObjective(nn.Module):
