@@ -11,7 +11,7 @@ from toolseg_ros.inference.backends import Logits
 from toolseg_ros.inference.backends.cuda_graph import CudaGraphBackend
 from toolseg_ros.models import Architecture, ModelSpec
 from toolseg_ros.models.spec import OUTPUTS
-from toolseg_ros.stream import LOGIT_STEPS, draw_overlay
+from toolseg_ros.stream import LOGIT_STEPS
 
 PICTURES = random_stream(3, size=(333, 250))[0]
 
@@ -49,13 +49,11 @@ def test_a_pixels_part_is_the_likeliest_of_the_three_inside_the_mask(where):
 def test_what_a_model_lacks_is_none():
     prediction = segmenter(OUTPUTS[:1]).predict(PICTURES[0])
     assert prediction.parts is prediction.arms is prediction.arms_image is None
-    overlay = prediction.overlay(PICTURES[0])
-    assert np.array_equal(overlay, draw_overlay(PICTURES[0], prediction.mask))
 
 
 def test_an_image_is_drawn_once_and_only_when_read(monkeypatch):
     drawn, draw = [], Logits.draw
-    monkeypatch.setattr(Logits, "draw", lambda *a: drawn.append(1) or draw(*a))
+    monkeypatch.setattr(Logits, "draw", lambda *a, **k: drawn.append(1) or draw(*a, **k))
     prediction = segmenter().predict(PICTURES[0])
     assert not drawn
     assert prediction.mask is prediction.mask and len(drawn) == 1

@@ -5,8 +5,10 @@ from toolseg_ros.inference.concurrency import read_ahead, write_behind
 from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.preprocessing import Preprocessor
 from toolseg_ros.inference.segmenter import Segmenter
+from toolseg_ros.instruments import Instrument
 
 __all__ = [
+    "Instrument",
     "Prediction",
     "Preprocessor",
     "Segmenter",

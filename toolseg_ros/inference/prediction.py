@@ -8,14 +8,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
-from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backends import Logits
-from toolseg_ros.instruments import LEVELS, NO_ARM, Arms
-from toolseg_ros.stream import Canvas, Part, draw_overlay, to_probability
+from toolseg_ros.instruments import LEVELS, NO_ARM, Arms, IdImage, Instrument
+from toolseg_ros.stream import PALETTE, Canvas, Part, dot, mark, tint, to_probability
 
 _PARTS = ("shaft", "wrist", "jaws")
 
 Array = TypeVar("Array", bound=NDArray[Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """One picture's logits, with all that is needed to draw them at its size."""
+
+    logits: Logits
+    names: tuple[str, ...]
+    canvas: Canvas
+
+    def planes(self) -> dict[str, Floats]:
+        """Return each output's logits by its name."""
+        return {name: self.logits[index] for index, name in enumerate(self.names)}
+
+    @cached_property
+    def mask(self) -> Mask:
+        """Drawn once for the prediction and its instruments."""
+        return _read_only(self.draw_mask())
+
+    def draw_mask(self) -> Mask:
+        """Return the mask as a new array."""
+        return self.logits.draw(self.canvas, binary=True)
+
+    def draw_probability(self) -> Mask:
+        """Return the probability as a new array."""
+        return to_probability(self.logits.draw(self.canvas, binary=False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,32 +50,39 @@ class Prediction:
     Each image is uint8 at the picture's size. It is made when first read, and is read-only.
     """
 
+    instruments: tuple[Instrument, ...]
+    """Those in view, in order of id."""
     arms: Arms | None
     """The calibrated arms, or None without a calibration."""
-    _logits: Logits = field(repr=False)
-    _outputs: tuple[str, ...] = field(repr=False)
-    _canvas: Canvas = field(repr=False)
+    _output: Output = field(repr=False)
+    _ids: IdImage = field(repr=False)
 
-    @cached_property
+    @property
     def mask(self) -> Mask:
         """255 on an instrument, and 0 elsewhere."""
-        return _read_only(self.draw_mask())
+        return self._output.mask
+
+    @property
+    def instruments_image(self) -> Mask:
+        """The id of each pixel's instrument, or 0."""
+        return self._ids.image
 
     @cached_property
     def probability(self) -> Mask:
         """The probability of instrument, 0 to 255. It is over 127 just where the mask is set."""
-        return _read_only(to_probability(self._draw(self._logits, binary=False)))
+        return _read_only(self._output.draw_probability())
 
     @cached_property
     def parts(self) -> Mask | None:
         """85 on a shaft, 170 on a wrist and 255 on jaws. None for a model that has no parts."""
-        if not set(_PARTS) <= set(self._outputs):
+        output, planes = self._output, self._output.planes()
+        if not set(_PARTS) <= planes.keys():
             return None
-        shaft, wrist, jaws = (self._logits[self._outputs.index(name)] for name in _PARTS)
+        shaft, wrist, jaws = (planes[name] for name in _PARTS)
 
         def beats(first: Floats, second: Floats) -> Mask:
             # Enlarging differences as bytes is far quicker than an argmax of enlarged floats.
-            return self._draw(self._logits.with_mask(first - second), binary=True)
+            return output.logits.with_mask(first - second).draw(output.canvas, binary=True)
 
         parts = beats(wrist, shaft) & np.uint8(Part.WRIST - Part.SHAFT)
         parts += np.uint8(Part.SHAFT)
@@ -65,28 +97,28 @@ class Prediction:
     @cached_property
     def logits(self) -> Floats:
         """(outputs, h, w) at the network's own size, over the picture inside its black bars."""
-        return _read_only(np.stack([self._logits[index] for index in range(len(self._outputs))]))
+        return _read_only(np.stack(list(self._output.planes().values())))
 
     def draw_mask(self) -> Mask:
         """Return the mask as a new array, which the caller may change."""
-        return self._draw(self._logits, binary=True)
+        return self._output.draw_mask()
 
     def draw_arms(self) -> Mask:
         """Return `arms_image`. For an eye with no calibration, no instrument belongs to an arm."""
         return self.mask & np.uint8(LEVELS[NO_ARM]) if self.arms_image is None else self.arms_image
 
     def overlay(self, rgb: Rgb) -> Rgb:
-        """Return a copy of the picture with the instruments tinted, and any arms named."""
-        if self.arms and self.arms_image is not None:
-            return self.arms.overlay(rgb, self.arms_image)
-        return draw_overlay(rgb, self.mask)
-
-    def _draw(self, logits: Logits, binary: bool) -> Mask:
-        image = logits.draw(self._canvas, binary)
-        # Checked afterwards, so that a GPU is given the drawing before it is waited for.
-        if not np.isfinite(logits[0]).all():
-            raise ToolsegError("the model's output is not finite: its weights are unusable")
-        return image
+        """Return a copy of the picture with each instrument in its colour, and its tip named."""
+        overlay = rgb.copy()
+        colours = [PALETTE[(each.id - 1) % len(PALETTE)] for each in self.instruments]
+        for each, colour in zip(self.instruments, colours, strict=True):
+            tint(overlay, each.mask, colour)
+        for each, colour in zip(self.instruments, colours, strict=True):
+            for end in filter(None, each.jaws):
+                dot(overlay, end, colour)
+            if each.tip:
+                mark(overlay, each.tip, each.arm or str(each.id), colour)
+        return overlay
 
 
 def _read_only(array: Array) -> Array:

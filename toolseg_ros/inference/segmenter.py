@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +14,20 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backends import Backend, Input, Logits, open_backend
 from toolseg_ros.inference.calibrated_arms import Prior
 from toolseg_ros.inference.concurrency import Workers
-from toolseg_ros.inference.prediction import Prediction
+from toolseg_ros.inference.prediction import Output, Prediction
 from toolseg_ros.inference.preprocessing import Prepared, Preprocessor
-from toolseg_ros.instruments import Arms
+from toolseg_ros.instruments import Arms, InstrumentTracker, Planes
 from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.robot import Calibration
 from toolseg_ros.stream import WINDOW, Frame, JointLayout
+
+
+class _Step(NamedTuple):
+    """A picture after the network, and after the calibrated arms' correction."""
+
+    prepared: Prepared
+    output: Output
+    arms: Arms | None
 
 
 class Segmenter:
@@ -39,7 +48,8 @@ class Segmenter:
         self._backend = backend
         self._prior = prior
         self._preprocessor = Preprocessor(self.layout)
-        self._last: Prediction | None = None
+        self._tracker = InstrumentTracker()
+        self._last: _Step | None = None
         self._in_window = False
 
     @classmethod
@@ -71,18 +81,11 @@ class Segmenter:
         `joints` holds a value for each of `layout.channels`, NaN where absent. A picture of a
         new size starts a new window.
         """
-        prepared = self._preprocessor.prepare(rgb, joints, reset=not self._in_window)
-        self.reset()  # so that a step which fails leaves nothing behind
-        given = prepared.for_network(self.spec)
-        prediction = self._finish(prepared, given, self._backend.step(given))
-        self._in_window = True
-        return prediction
+        return self._track(self._run(rgb, joints))
 
     def predict_frame(self, frame: Frame) -> Prediction:
         """Take a recorded or live frame, starting a new window where it says so."""
-        if frame.starts_window:
-            self.reset()
-        return self.predict(frame.rgb, frame.joints)
+        return self._track(self._run(frame.rgb, frame.joints, frame.starts_window))
 
     def predict_all(
         self, frames: Iterable[Frame]
@@ -92,48 +95,42 @@ class Segmenter:
         It reads some frames ahead, to batch them on a GPU or to keep every core busy, whatever
         `threads` was.
         """
-        preprocessor = Preprocessor(self.layout)
-        waiting: deque[tuple[Frame, Prepared, Input]] = deque()
-
-        def inputs() -> Iterator[Input]:
-            prepared = ((f, preprocessor.prepare(f.rgb, f.joints, f.starts_window)) for f in frames)
-            for each in workers.lazy_map(lambda x: (*x, x[1].for_network(self.spec)), prepared):
-                waiting.append(each)
-                yield each[-1]
-
-        self.reset()
-        with Workers() as workers:
-            for logits in self._backend.step_all(inputs(), workers):
-                frame, prepared, given = waiting.popleft()
-                yield frame, self._finish(prepared, given, logits)
+        with closing(self._run_all(frames)) as steps:
+            for frame, step in steps:
+                yield frame, self._track(step)
 
     def step(self, rgb: Rgb, joints: ArrayLike | None = None) -> Mask:
-        """Return only the mask of `predict`, 0 or 255."""
-        return self.predict(rgb, joints).draw_mask()
+        """Return only the mask of `predict`, 0 or 255, sooner: it follows no instruments."""
+        return self._run(rgb, joints).output.draw_mask()
 
     def segment(self, frame: Frame) -> Mask:
         """Return only the mask of `predict_frame`."""
-        return self.predict_frame(frame).draw_mask()
+        return self._run(frame.rgb, frame.joints, frame.starts_window).output.draw_mask()
 
     def segment_all(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, Mask], None, None]:
         """Yield only the masks of `predict_all`, each with its frame."""
-        with closing(self.predict_all(frames)) as predictions:
-            for frame, prediction in predictions:
-                yield frame, prediction.draw_mask()
+        with closing(self._run_all(frames)) as steps:
+            for frame, step in steps:
+                yield frame, step.output.draw_mask()
 
     def probability(self) -> Mask:
-        """Return a copy of the last prediction's `probability`."""
-        return self._last_prediction().probability.copy()
+        """Return the last picture's `Prediction.probability`, as a new array."""
+        return self._last_step().output.draw_probability()
 
     def arms(self) -> Arms:
-        """Return the last prediction's `arms`."""
-        if self._prior and (arms := self._last_prediction().arms):
+        """Return the last picture's `Prediction.arms`."""
+        if self._prior and (arms := self._last_step().arms):
             return arms
         raise ToolsegError("telling arms apart needs a calibration: see `toolseg calibrate`")
 
     def reset(self) -> None:
-        """Forget earlier frames, as after a cut."""
+        """Forget earlier frames and their instruments, as before another recording."""
         self._in_window, self._last = False, None
+        self._tracker.reset()
+
+    def share_ids(self, other_eye: "Segmenter") -> None:
+        """Give each instrument the same id here and in the other eye. Call both from one thread."""
+        self._tracker.share_ids(other_eye._tracker)
 
     def twin(self) -> "Segmenter":
         """Make a segmenter for another stream from this camera, without loading again."""
@@ -155,16 +152,48 @@ class Segmenter:
         arms = " or ".join(self.calibration.arms)
         return f"no joint values for {arms}, so the calibration cannot be used"
 
-    def _finish(self, prepared: Prepared, given: Input, logits: Logits) -> Prediction:
-        """Run the stages that follow the network."""
-        canvas, arms = prepared.canvas, None
+    def _run(self, rgb: Rgb, joints: ArrayLike | None, starts_window: bool = False) -> _Step:
+        prepared = self._preprocessor.prepare(rgb, joints, starts_window or not self._in_window)
+        self._in_window, self._last = False, None  # so that a step which fails ends the window
+        given = prepared.for_network(self.spec)
+        step = self._correct(prepared, given, self._backend.step(given))
+        self._in_window = True
+        return step
+
+    def _run_all(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, _Step], None, None]:
+        preprocessor = Preprocessor(self.layout)
+        waiting: deque[tuple[Frame, Prepared, Input]] = deque()
+
+        def inputs() -> Iterator[Input]:
+            prepared = ((f, preprocessor.prepare(f.rgb, f.joints, f.starts_window)) for f in frames)
+            for each in workers.lazy_map(lambda x: (*x, x[1].for_network(self.spec)), prepared):
+                waiting.append(each)
+                yield each[-1]
+
+        self.reset()
+        with Workers() as workers:
+            for logits in self._backend.step_all(inputs(), workers):
+                frame, prepared, given = waiting.popleft()
+                yield frame, self._correct(prepared, given, logits)
+
+    def _correct(self, prepared: Prepared, given: Input, logits: Logits) -> _Step:
+        """Run the stages that change the mask."""
+        canvas, plane, arms = prepared.canvas, logits[0], None
+        if not np.isfinite(plane).all():
+            raise ToolsegError("the model's output is not finite: its weights are unusable")
         if prior := self._prior:
-            plane = prior.step(canvas, given.frame, prepared.joints, logits[0], prepared.reset)
+            plane = prior.step(canvas, given.frame, prepared.joints, plane, prepared.reset)
             logits, arms = logits.with_mask(plane), prior.arms()
-        self._last = Prediction(arms, logits, self.spec.outputs, canvas)
+        self._last = _Step(prepared, Output(logits, self.spec.outputs, canvas), arms)
         return self._last
 
-    def _last_prediction(self) -> Prediction:
+    def _track(self, step: _Step) -> Prediction:
+        """Run the stages that tell the instruments apart."""
+        output = step.output
+        ids, instruments = self._tracker.follow(Planes(output.planes(), output.canvas), output)
+        return Prediction(instruments, step.arms, output, ids)
+
+    def _last_step(self) -> _Step:
         if self._last is None:
             raise ToolsegError("no picture has been given since the last reset")
         return self._last

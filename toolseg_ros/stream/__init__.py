@@ -37,7 +37,7 @@ from toolseg_ros.stream.messages import (
     Message,
     stamp_ns,
 )
-from toolseg_ros.stream.overlay import COLOUR, draw_overlay, mark, tint
+from toolseg_ros.stream.overlay import COLOUR, PALETTE, dot, draw_overlay, mark, tint
 from toolseg_ros.stream.preprocess import (
     LOGIT_STEPS,
     at_size_of,
@@ -75,6 +75,7 @@ __all__ = [
     "MASK_ENCODINGS",
     "MAX_SIDE",
     "MILLISECOND",
+    "PALETTE",
     "PSMS",
     "PSM_JOINTS",
     "SECOND",
@@ -102,6 +103,7 @@ __all__ = [
     "decode_file",
     "decode_image",
     "default_joint_topics",
+    "dot",
     "draw_overlay",
     "encode_jpeg",
     "encode_png",

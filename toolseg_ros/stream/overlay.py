@@ -11,6 +11,9 @@ Colour: TypeAlias = tuple[int, int, int]
 COLOUR = (0, 255, 170)
 """RGB. Far from any tissue's colour, and from steel."""
 
+PALETTE = (COLOUR, (255, 225, 0), (60, 150, 255), (235, 130, 255), (255, 255, 255), (150, 255, 0))
+"""RGB. Instruments take these in turn, by id."""
+
 _OPACITY = 0.35
 
 
@@ -44,6 +47,13 @@ def mark(overlay: Rgb, place: tuple[float, float], name: str, colour: Colour) ->
         corner = x + 7 * width + rim, y - 7 * width + rim
         cv2.circle(overlay, (x, y), 4 * width + rim, shade, -1, cv2.LINE_AA)
         cv2.putText(overlay, name, corner, font, width / 2, shade, width, cv2.LINE_AA)
+
+
+def dot(overlay: Rgb, place: tuple[float, float], colour: Colour) -> None:
+    """Put a small dot on a pixel (x, y), in place."""
+    centre, width = (round(place[0]), round(place[1])), _line_width(overlay)
+    for shade, radius in (((0, 0, 0), 3 * width), (colour, 2 * width)):
+        cv2.circle(overlay, centre, radius, shade, -1, cv2.LINE_AA)
 
 
 def _line_width(picture: Mask | Rgb) -> int:
