@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from pycocotools.coco import COCO
-from support.bags import save_image
+from support.bags import read_frames, save_image
 from support.label_files import Store, assert_labels, box, labels_of, load, snapshot, write_coco
 
 from toolseg_ros.labels import Origin
@@ -112,9 +112,56 @@ def test_parts_ids_and_ignore_regions_come_back(clip, label, kind):
     label("import", "out.zip", "--labels", "copy")
     assert_labels(clip, {"frame0": box()}, labels="copy")
     stored = Store(clip, labels="copy").label("frame0").layers
-    assert layers.keys() - stored.keys() == ({"instruments"} if kind == "cvat" else set())
+    assert stored.keys() == layers.keys()
     for name, path in stored.items():
         np.testing.assert_array_equal(load(path), layers[name])
+
+
+def test_cvat_gets_an_object_for_each_part_of_each_instrument(clip, label):
+    columns = np.arange(64, dtype=np.uint8)
+    ids, parts = box() & (columns // 25 * 6 + 1), box() & (columns % 3 + 1) * 85
+    Store(clip).put("frame0", box(), Origin.PERSON, parts=parts, instruments=ids)
+    label("export", "--out", "out", "--format", "cvat")
+    names = [line.split(":")[0] for line in Path("out/labelmap.txt").read_text().splitlines()[3:]]
+    assert names == ["jaws_1", "jaws_7", "shaft_1", "shaft_7", "wrist_1", "wrist_7"]
+    objects = np.unique(load("out/SegmentationObject/frame0.png").reshape(-1, 3), axis=0)
+    pascal_voc = [[r, g, b] for r in (0, 128) for g in (0, 128) for b in (0, 128)]
+    assert objects.tolist() == pascal_voc[:7]
+
+
+def test_more_ids_than_cvat_has_classes_are_refused(clip, label):
+    ids = box(0, 0, 64, 48) & np.resize(np.arange(256, dtype=np.uint8), (48, 64))
+    Store(clip).put("frame0", (ids > 0) * np.uint8(255), Origin.PERSON, instruments=ids)
+    assert "--format png or coco" in label("export", "--out", "out", "--format", "cvat").err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("category", "said", "expected"),
+    [
+        ("tool", {"instrument_id": 4}, 4),
+        ("tool", {"attributes": {"instrument_id": "4", "track_id": 0}}, 4),
+        ("tool", {"attributes": {"occluded": False, "track_id": 0}}, 1),
+        ("Instrument 12", {"attributes": []}, 12),
+        ("jaws_2", {"attributes": {"track_id": 5}}, 2),
+        ("jaws", {"attributes": {"track_id": 5}}, None),
+        ("tool", {}, None),
+    ],
+)
+def test_coco_shapes_have_the_ids_that_they_state(clip, label, category, said, expected):
+    shape = {"segmentation": [[5, 10, 45, 10, 45, 40, 5, 40]], **said}
+    write_coco("a.json", {"frame0.png": [shape]}, [category])
+    label("import", "a.json")
+    ids = read_frames(clip)[0].instruments
+    np.testing.assert_equal(ids, expected and box() & expected)
+
+
+def test_a_range_of_frames_is_exported(clip, label):
+    for name in ("frame0", "frame2", "frame4"):
+        Store(clip).put(name, box(), Origin.PERSON)
+    label("export", "--out", "out", "--frames", "1:4")
+    assert list(labels_of("out")) == ["frame2"]
+    assert "no labels to export" in label("export", "--out", "none", "--frames", "5:").err
 
 
 def test_an_export_names_the_damaged_label_that_it_leaves_out(clip, label):

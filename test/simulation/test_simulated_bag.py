@@ -5,6 +5,7 @@ import pytest
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
 
+from toolseg_ros.recordings import open_recording
 from toolseg_ros.simulation.bag import START_NS, write_bag
 from toolseg_ros.simulation.scene import Scene
 
@@ -51,6 +52,14 @@ def test_pictures_and_masks_are_older_than_their_stamps_by_the_delay(bag):
     np.testing.assert_allclose(topics["/sim/left/camera_info"][0][2].k, scene.camera.matrix.ravel())
 
 
+def test_each_frame_is_read_with_its_exact_parts_and_ids(bag):
+    recording, scene = open_recording(bag), Scene(SEED, SIZE)
+    for index, frame in enumerate(recording.frames(recording.layout)):
+        shot = scene.render(index / 30 - DELAY)
+        np.testing.assert_equal([frame.parts, frame.instruments], [shot.parts, shot.arms])
+    assert index == FRAMES - 1 and set(np.unique(frame.instruments)) == {0, 1, 2}
+
+
 def test_joints_are_sampled_at_their_stamps_and_span_every_picture(bag):
     topics, scene = read(bag), Scene(SEED, SIZE)
     assert topics["/PSM1/jaw/measured_js"][0][2].name == ["jaw"]
@@ -71,7 +80,7 @@ def test_the_reference_mcap_reader_finds_an_indexed_file_in_arrival_order(bag):
         times = [message.log_time for *_, message in reader.iter_messages(log_time_order=False)]
         assert reader.get_header().profile == "ros2"
     assert summary.chunk_indexes
-    assert len(summary.channels) == 8
+    assert len(summary.channels) == 10
     assert len(times) == summary.statistics.message_count
     assert times == sorted(times)
 

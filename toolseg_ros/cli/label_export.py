@@ -16,6 +16,7 @@ def export(
         bool, Option("--model-labels", help="Also export a machine's labels, and drafts.")
     ] = False,
     classes: options.Classes = None,
+    frames: options.Frames = None,
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
     side_by_side: options.OneEye = None,
@@ -26,7 +27,8 @@ def export(
     from toolseg_ros.outputs import staged
     from toolseg_ros.recordings import ReadOptions
 
-    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=tuple(classes or ()))
+    chosen = tuple(classes or ())
+    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=chosen, frames=frames)
     labelled = LabelledRecording(recording, reading, writes=False)
     labelled.check_output(out)
     with staged(out) as draft:

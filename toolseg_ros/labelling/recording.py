@@ -68,7 +68,7 @@ class LabelledRecording:
     def annotation(self, frame: Frame, label: Label) -> Annotation | None:
         """Decode a label of this frame, at the label's own size. None if it is damaged."""
         if label.path is None:
-            return None if frame.label is None else Annotation(frame.label, ignore=frame.ignore)
+            return Annotation.of(frame)
         try:
             return self.labels.read_file(label, frame.rgb)
         except LabelError:

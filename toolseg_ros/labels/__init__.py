@@ -11,7 +11,7 @@ from toolseg_ros.labels.listing import (
     images_by_frame,
     in_order,
 )
-from toolseg_ros.labels.lookup import Labels, TopicLabels, check_picture
+from toolseg_ros.labels.lookup import LabelMessages, Labels, TopicLabels, check_picture
 from toolseg_ros.labels.manifest import (
     EXPORT_MANIFEST,
     LABEL_FOLDERS,
@@ -35,7 +35,9 @@ from toolseg_ros.labels.masks import (
     ClassError,
     ClassMap,
     decode_mask,
+    id_of,
     meaning,
+    part_of,
 )
 from toolseg_ros.labels.names import frame_of, spellings
 from toolseg_ros.labels.origins import SEGMENT, Label, Origin, encode_mask, pixel_digest, read_mark
@@ -59,6 +61,7 @@ __all__ = [
     "Fingerprints",
     "Label",
     "LabelError",
+    "LabelMessages",
     "LabelStore",
     "Labels",
     "Manifest",
@@ -76,11 +79,13 @@ __all__ = [
     "frame_key",
     "frame_of",
     "has_suffix",
+    "id_of",
     "images_by_frame",
     "in_order",
     "inside",
     "meaning",
     "named_after",
+    "part_of",
     "pixel_digest",
     "read_image",
     "read_label",

@@ -8,7 +8,7 @@ import numpy as np
 from toolseg_ros.arrays import Mask
 from toolseg_ros.cache import digest_bytes
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.stream import at_size_of, resize_classes
+from toolseg_ros.stream import Frame, at_size_of, resize_classes
 
 LAYERS = ("parts", "ignore", "instruments")
 """What may go with a mask. Each is a field of `Annotation`, and a folder of images."""
@@ -32,6 +32,12 @@ class Annotation:
     instruments: Mask | None = None
     """A number from 1 for each instrument, or 0."""
 
+    @classmethod
+    def of(cls, frame: Frame) -> "Annotation | None":
+        """Take the label that a frame carries, if it has one."""
+        layers = {name: getattr(frame, name) for name in LAYERS}
+        return None if frame.label is None else cls(frame.label, **layers)
+
     @property
     def layers(self) -> dict[str, Mask]:
         """The layers that it has, by name."""
@@ -44,6 +50,9 @@ class Annotation:
 
     def with_layers(self, layers: dict[str, Mask]) -> "Annotation":
         """Add layers. Parts and ids count only inside the mask, which may have been edited."""
+        for name, layer in layers.items():
+            if layer.shape != self.mask.shape:
+                raise LabelError(f"its image in {name}/ is not of its size")
         inside = {k: v if k == "ignore" else v & self.mask for k, v in layers.items()}
         return Annotation(self.mask, **self.layers | inside)
 

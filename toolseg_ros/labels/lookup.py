@@ -1,12 +1,12 @@
 """A recording's labels: its own, and those of its store laid over them."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError, some
@@ -14,13 +14,20 @@ from toolseg_ros.labels.annotation import Annotation, LabelError
 from toolseg_ros.labels.listing import frame_key, has_suffix, images_by_frame
 from toolseg_ros.labels.manifest import LOSSY_SUFFIXES, Manifest
 from toolseg_ros.labels.mask_folder import MaskFolder, classes_in, read_label
-from toolseg_ros.labels.masks import ClassChoice, decode_classes, decode_mask
+from toolseg_ros.labels.masks import ClassChoice, decode_classes, decode_layer, decode_mask
 from toolseg_ros.labels.origins import SEGMENT, Label, Origin, pixel_digest
 from toolseg_ros.labels.store import LabelStore
 from toolseg_ros.outputs import is_store
 from toolseg_ros.stream import Frame, Message, one_eye
 
 logger = logging.getLogger(__name__)
+
+
+class LabelMessages(NamedTuple):
+    """One frame's mask on a bag's topic, and its layers on the topics below that one."""
+
+    mask: Message
+    layers: Mapping[str, Message]
 
 
 @dataclass(frozen=True)
@@ -120,10 +127,10 @@ class Labels:
         keys = self.counted.paths.keys() & map(frame_key, names)
         return {self.counted.paths[key] for key in keys if not self._listed[key].picture}
 
-    def attach(self, frame: Frame, message: Message | None) -> Frame:
+    def attach(self, frame: Frame, sent: LabelMessages | None) -> Frame:
         """Give a frame the label that counts for it, if there is one.
 
-        `message` is the frame's mask on the bag's topic. A `LabelError` ends the reading,
+        `sent` is the frame's label on the bag's topics. A `LabelError` ends the reading,
         while any other error means that this one label is unreadable.
         """
         key = frame_key(frame.name)
@@ -131,12 +138,12 @@ class Labels:
         if label and key in self.counted.paths:
             check_picture(label, frame)
             found = self.read_file(label, frame.rgb)
-        elif (
-            self.topic and message is not None and (not label or (label.usable and not label.path))
-        ):
+        elif self.topic and sent and (not label or (label.usable and not label.path)):
             label, choice = self.topic.label, self._choice(None, self.topic.messages)
             with _naming(f"{self.topic.name}, at {frame.name}"):
-                found = choice.annotation(decode_classes(message), label.origin is Origin.SIMULATED)
+                is_exact = label.origin is Origin.SIMULATED
+                found = choice.annotation(decode_classes(sent.mask), is_exact)
+                found = found.with_layers({k: decode_layer(k, v) for k, v in sent.layers.items()})
                 found = self.fit(found, frame.rgb.shape)
         else:
             return frame

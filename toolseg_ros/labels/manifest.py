@@ -136,7 +136,7 @@ class Manifest:
             if entries:
                 label = self._recorded(data, entries) or label or self._edited(path, entries)
         label = label or Label(Origin.UNKNOWN)
-        return replace(label, path=path, layers=label.layers or self._layers_beside(path))
+        return replace(label, path=path, layers=label.layers or self._layers_beside(path, label))
 
     def files_of(self, frame: str) -> list[Entry]:
         """List the entries of the masks and drafts that a frame has had, the newest first."""
@@ -177,12 +177,13 @@ class Manifest:
         said = entry.origin, entry.method, entry.flag, entry.rejected, None, entry.recipe
         return Label(*said, b64decode(entry.picture), layers, as_written=True)
 
-    def _layers_beside(self, mask: Path) -> dict[str, Path]:
+    def _layers_beside(self, mask: Path, label: Label) -> dict[str, Path]:
+        """Find a mask's layers. Those that a model wrote go only with a machine's mask."""
         found = {}
         for layer, files in self._layer_files.items():
             if key := next((key for key in spellings(mask.name) if key in files), None):
                 found[layer] = files[key]
-        return found
+        return {k: v for k, v in found.items() if label.origin.machine_made or not _is_marked(v)}
 
     @cached_property
     def _layer_files(self) -> Mapping[str, Mapping[str, Path]]:
@@ -201,3 +202,9 @@ class Manifest:
             raise ToolsegError(
                 f"{self.path} is damaged, or from a newer toolseg ({describe(error)})"
             ) from None
+
+
+def _is_marked(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:  # Reading reports damage.
+        return read_mark(file.read(MARK_BYTES)) is not None
+    return False

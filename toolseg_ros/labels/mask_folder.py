@@ -89,9 +89,6 @@ def read_label(label: Label, choice: ClassChoice) -> Annotation:
     own = label.as_written and found.is_white
     annotation = Annotation(found.mask) if own else choice.annotation(found)
     layers = {name: decode_layer(name, read_image(path)) for name, path in label.layers.items()}
-    for name, layer in layers.items():
-        if layer.shape != annotation.mask.shape:
-            raise LabelError(f"its image in {name}/ is not of its size")
     return annotation.with_layers(layers)
 
 

@@ -1,5 +1,6 @@
 """Masks as people save them: which classes an image holds, and which of those are instruments."""
 
+import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property, reduce
@@ -23,6 +24,7 @@ _MEANINGS = {
     **dict.fromkeys([INSTRUMENT, *PARTS], INSTRUMENT),
     **dict.fromkeys([IGNORE, "ignored", "void"], IGNORE),
 }
+_NUMBERED = re.compile(rf"({'|'.join([INSTRUMENT, *PARTS])})[_ -]?(\d{{1,3}})")
 _WHITE = {"255", "65535"}
 _MOST_IDS = 64  # Up to this, values are numbers of classes and never shades.
 _MOST_THIN_CLASSES = 8
@@ -108,9 +110,10 @@ class ClassChoice:
                 "inverted, pass --class 0, and if it is right, "
                 + " ".join(f"--class {shlex.quote(name)}" for name in natsorted(taken))
             )
-        parts = {name: PARTS[name.lower()] for name in taken if name.lower() in PARTS}
-        ignore = found.paint(dict.fromkeys(left_out, 255)) if left_out else None
-        return Annotation(mask, found.paint(parts) if parts else None, ignore)
+        parts = {name: part for name in taken if (part := part_of(name))}
+        ids = {name: number for name in taken if (number := id_of(name))}
+        layers = parts, dict.fromkeys(left_out, 255), ids
+        return Annotation(mask, *(found.paint(values) if values else None for values in layers))
 
     def _taken(self, found: ClassMap) -> set[str]:
         return self.instruments(found.names) | (self._chosen & {"0"})
@@ -141,14 +144,7 @@ class ClassChoice:
 
 def decode_classes(source: bytes | Message) -> ClassMap:
     """Decode an image file, an Image or a CompressedImage."""
-    if isinstance(source, bytes):
-        return to_classes(*_file_pixels(source))
-    if not hasattr(source, "encoding"):
-        return decode_classes(bytes(source.data))
-    pixels = view_pixels(source, MASK_ENCODINGS)
-    if source.encoding.startswith(("bgr", "8UC3", "8UC4")):
-        pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
-    return to_classes(pixels)
+    return to_classes(*_pixels(source))
 
 
 def decode_mask(source: bytes | Message) -> Mask:
@@ -156,15 +152,15 @@ def decode_mask(source: bytes | Message) -> Mask:
     return decode_classes(source).mask
 
 
-def decode_layer(name: str, data: bytes) -> Mask:
+def decode_layer(name: str, source: bytes | Message) -> Mask:
     """Decode an image of parts, of ids or of the region to ignore."""
     if name == IGNORE:
-        return decode_mask(data)
-    planes = np.atleast_3d(_file_pixels(data)[0])[..., :3]
+        return decode_mask(source)
+    planes = np.atleast_3d(_pixels(source)[0])[..., :3]
     values = planes[..., 0].astype(np.uint8)
     if not (planes == values[..., None]).all():
         raise LabelError(f"its image of {name} is not of grey levels from 0 to 255")
-    if name == "parts" and not set(np.flatnonzero(np.bincount(values.ravel()))) <= {0, *Part}:
+    if name == "parts" and (values % Part.SHAFT.value).any():
         raise LabelError("its parts are not all 85 (shaft), 170 (wrist) or 255 (jaws)")
     return values
 
@@ -263,9 +259,14 @@ def _visible(colours: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(painted * np.uint8(255) if is_black_paint else both)
 
 
-def _file_pixels(data: bytes) -> tuple[NDArray[Any], bool]:
+def _pixels(source: bytes | Message) -> tuple[NDArray[Any], bool]:
     """Return an image's values, which in a palette are its indices, and whether it is lossy."""
-    with open_image(data) as file:
+    if not isinstance(source, bytes) and hasattr(source, "encoding"):
+        pixels = view_pixels(source, MASK_ENCODINGS)
+        if source.encoding.startswith(("bgr", "8UC3", "8UC4")):
+            pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+        return pixels, False
+    with open_image(source if isinstance(source, bytes) else bytes(source.data)) as file:
         image = ImageOps.exif_transpose(file)  # As OpenCV does for pictures.
         by_colour = image.mode == "CMYK" or (image.mode == "P" and _black_is_moved(image))
         pixels = np.asarray(image.convert("RGB") if by_colour else image)
@@ -294,4 +295,19 @@ def _as_named(typed: str) -> str:
 
 def meaning(name: str) -> str:
     """Return `INSTRUMENT` or `IGNORE` for the classes that are known by name, else the name."""
-    return _MEANINGS.get(name.lower(), name)
+    return _MEANINGS.get(_without_id(name)[0], name)
+
+
+def part_of(name: str) -> int:
+    """Return the `Part` that a class such as `jaws` or `jaws_2` stands for, or 0."""
+    return PARTS.get(_without_id(name)[0], 0)
+
+
+def id_of(name: str) -> int:
+    """Return the id in the name of a class such as `instrument_1` or `jaws_2`, or 0."""
+    return _without_id(name)[1]
+
+
+def _without_id(name: str) -> tuple[str, int]:
+    match = _NUMBERED.fullmatch(name.lower())
+    return (match[1], int(match[2])) if match and 0 < int(match[2]) < 256 else (name.lower(), 0)

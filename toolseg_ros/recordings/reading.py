@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 from toolseg_ros.arrays import Rgb
 from toolseg_ros.errors import ToolsegError, counted
-from toolseg_ros.labels import LabelError
+from toolseg_ros.labels import LabelError, LabelMessages
 from toolseg_ros.recordings.inspect.survey import Survey
 from toolseg_ros.stream import Message
 
@@ -29,7 +29,7 @@ class Picture(NamedTuple):
     name: str
     image: Message | bytes | Rgb | None
     """None for one that is not wanted."""
-    mask: Message | None = None
+    mask: LabelMessages | None = None
     """Its label on a bag's mask topic."""
     file: str = ""
     """What to call it if it is damaged, where that is not its name."""

@@ -15,6 +15,7 @@ from toolseg_ros.simulation.green_screen import GreenScreenScene
 from toolseg_ros.simulation.messages import (
     camera_info,
     image_message,
+    png_message,
     serialise,
     stamped,
     typestore,
@@ -92,6 +93,9 @@ def _camera_records(scene: Scene, seed: int, frames: int, delay: float) -> Itera
         yield _Record(arrival, CAMERA_INFO_TOPIC, camera_info(stamp, _FRAME_ID, *lens))
         yield _Record(arrival + 1000, IMAGE_TOPIC, image_message(stamp, shot.rgb, _FRAME_ID))
         yield _Record(arrival + 2000, MASK_TOPIC, image_message(stamp, shot.mask, _FRAME_ID))
+        for layer, pixels in (("parts", shot.parts), ("instruments", shot.arms)):
+            message = png_message(stamp, pixels, _FRAME_ID)
+            yield _Record(arrival + 3000, f"{MASK_TOPIC}/{layer}/compressed", message)
 
 
 def _joint_records(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from toolseg_ros.arrays import Doubles, Mask, Rgb, Size
-from toolseg_ros.stream import CAMERA_INFO, IMAGE, SECOND, Message
+from toolseg_ros.stream import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, SECOND, Message, encode_png
 
 if TYPE_CHECKING:
     from rosbags.typesys.store import Typestore
@@ -31,6 +31,12 @@ def image_message(stamp: int, pixels: Rgb | Mask, frame_id: str = "") -> Message
     """Wrap pixels as an rgb8 or mono8 Image."""
     layout = "rgb8" if pixels.ndim == 3 else "mono8", 0, pixels[0].size
     return stamped(IMAGE, stamp, frame_id, *pixels.shape[:2], *layout, pixels.ravel())
+
+
+def png_message(stamp: int, pixels: Mask, frame_id: str) -> Message:
+    """Wrap one channel as a CompressedImage that loses nothing."""
+    data = np.frombuffer(encode_png(pixels), np.uint8)
+    return stamped(COMPRESSED_IMAGE, stamp, frame_id, "mono8; png compressed mono8", data)
 
 
 def camera_info(

@@ -108,3 +108,13 @@ def test_a_class_is_chosen_on_a_mask_topic(tmp_path):
     with pytest.raises(ToolsegError, match="--class"):
         read_frames(path)
     np.testing.assert_array_equal(read_frames(path, classes=("6",))[0].label > 0, ids == 6)
+
+
+@pytest.mark.parametrize("lateness", [-500 * MS, 500 * MS])
+def test_ids_below_a_mask_topic_go_with_the_mask_of_their_stamp(tmp_path, caplog, lateness):
+    topic, ids = f"{bags.LABELS}/instruments", {n: bags.mask(n) & n for n in (1, 2, 3)}
+    layer = [bags.image_record(topic, ids[n], stamp_of(n), stamp_of(n) + lateness) for n in ids]
+    path = write(tmp_path / "run", camera_records(4), label_records([0, 1, 3]), layer)
+    frames = read_frames(path)
+    assert labelled(frames) == [0, 1, 3] and not caplog.messages
+    np.testing.assert_equal([frame.instruments for frame in frames], [None, ids[1], None, ids[3]])

@@ -34,7 +34,9 @@ from toolseg_ros.labels import (
     ClassChoice,
     Label,
     Origin,
+    id_of,
     meaning,
+    part_of,
 )
 from toolseg_ros.stream import MAX_SIDE, check_size
 from toolseg_ros.validation import describe, read_json
@@ -46,6 +48,7 @@ _MOST_SHAPES, _MOST_DRAWN, _LONGEST_OUTLINES = 1000, 500_000_000, 1_000_000  # F
 _Item = TypeVar("_Item")
 # Millions of faults would fill memory.
 _List: TypeAlias = Annotated[list[_Item], Field(fail_fast=True)]
+_Id = Annotated[int, Field(ge=0, le=255)]
 _Coordinate = Annotated[float, Field(ge=-MAX_SIDE, le=2 * MAX_SIDE)]
 
 
@@ -72,12 +75,28 @@ _Outline: TypeAlias = Annotated[
 ]
 
 
+class _Attributes(BaseModel):
+    instrument_id: _Id = 0
+    track_id: int | str | None = None
+    """CVAT's, which counts from 0."""
+
+
 class _Shape(BaseModel):
     image_id: int | str
     category_id: int | str
     segmentation: _Outline | None = None
     score: float | None = None
-    instrument_id: Annotated[int, Field(ge=0, le=255)] = 0
+    instrument_id: _Id = 0
+    attributes: _Attributes | list[object] | None = None
+    """CVAT writes a mapping, and some other tools a list."""
+
+    def instrument(self, category: str) -> int:
+        """Return the id of its instrument, or 0. A part's track does not tell whose part it is."""
+        said = self.attributes if isinstance(self.attributes, _Attributes) else _Attributes()
+        is_whole = not part_of(category) and meaning(category) != IGNORE
+        track = said.track_id if is_whole and isinstance(said.track_id, int) else -1
+        number = self.instrument_id or said.instrument_id or id_of(category) or track + 1
+        return number if 0 < number < 256 else 0
 
     def polygons(self) -> list[list[float]]:
         """List those that have an area. pycocotools would read four numbers as a box."""
@@ -138,20 +157,18 @@ def read_coco(files: Files, paths: list[Path], classes: Sequence[str]) -> Delive
 
 
 def _crowds(frame: Outgoing) -> Iterator[dict[str, object]]:
-    ids = frame.annotation.instruments
-    for name, whole in frame.by_class():
-        for number in [0] if ids is None or name == IGNORE else np.unique(ids[whole > 0]).tolist():
-            mask = whole if ids is None or name == IGNORE else whole * (ids == number)
-            edges = np.flatnonzero(np.diff(mask.ravel("F") > 0, prepend=False))
-            counts = np.diff([0, *edges, mask.size]).tolist()
-            yield {
-                "category_id": _CATEGORIES[name],
-                "segmentation": {"counts": counts, "size": mask.shape},
-                "area": cv2.countNonZero(mask),
-                "bbox": cv2.boundingRect(mask),
-                "iscrowd": 1,
-                **({"instrument_id": number} if number else {}),
-            }
+    for name, number, mask in frame.by_class():
+        edges = np.flatnonzero(np.diff(mask.ravel("F") > 0, prepend=False))
+        counts = np.diff([0, *edges, mask.size]).tolist()
+        yield {
+            "category_id": _CATEGORIES[name],
+            "segmentation": {"counts": counts, "size": mask.shape},
+            "area": cv2.countNonZero(mask),
+            "bbox": cv2.boundingRect(mask),
+            "iscrowd": 1,
+            # Datumaro, and so CVAT, drops keys that it does not know, and keeps attributes.
+            **({"attributes": {"instrument_id": number}} if number else {}),
+        }
 
 
 def _shapes_by_image(document: _Document, file: object) -> dict[str, list[tuple[str, _Shape]]]:
@@ -181,13 +198,13 @@ def _read(image: _Image, shapes: list[tuple[str, _Shape]], choice: ClassChoice) 
     size = image.height, image.width
     layers: defaultdict[str, Mask] = defaultdict(lambda: np.zeros(size, np.uint8))
     # Jaws lie over the outline of their whole instrument, not under it.
-    for name, shape in sorted(wanted, key=lambda each: PARTS.get(each[0].lower(), 0)):
+    for name, shape in sorted(wanted, key=lambda each: part_of(each[0])):
         inside = _draw(shape, size) > 0
         layers["mask" if name in taken else IGNORE][inside] = 255
-        if part := PARTS.get(name.lower()):
+        if part := part_of(name):
             layers["parts"][inside] = part
-        if shape.instrument_id:
-            layers["instruments"][inside] = shape.instrument_id
+        if number := shape.instrument(name):
+            layers["instruments"][inside] = number
     found = Annotation(layers.pop("mask", np.zeros(size, np.uint8))).with_layers(layers)
     predicted = all(shape.score is not None for _, shape in shapes)  # Only a model gives a score.
     return Drawing(found, Label(Origin.MODEL, "coco") if predicted else None)

@@ -30,30 +30,47 @@ _COLOURS = {
     "shaft": (0, 114, 178),
     "wrist": (230, 159, 0),
     "jaws": (213, 94, 0),
-    IGNORE: (128, 128, 128),
+    IGNORE: (120, 120, 120),
 }
-_OBJECTS = [(128, 0, 0), (0, 128, 0), (128, 128, 0), (0, 0, 128), (128, 0, 128)]  # Pascal VOC's.
 _MOST_CLASSES = 255
 _LINE = re.compile(r"([^:]+):\s*(?:(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*)?(?::.*)?")
 
 
 def write_cvat(folder: Path, frames: Iterable[Outgoing]) -> None:
-    """Write a data set that CVAT takes whole, or as the annotations of a task."""
-    names, used = [], {INSTRUMENT}
+    """Write a data set that CVAT takes whole, or as the annotations of a task.
+
+    An id goes into its class's name, as in `jaws_2`, because CVAT numbers objects anew.
+    """
+    names, colours = [], {INSTRUMENT: COLOUR}
     for frame in frames:
         names.append(f"{frame.name}\n")
         # Without the objects, CVAT would make a shape of the background too.
         classes, objects = np.zeros_like(frame.rgb), np.zeros_like(frame.rgb)
-        for (name, mask), colour in zip(frame.by_class(), _OBJECTS, strict=False):
-            classes[mask > 0], objects[mask > 0] = _COLOURS[name], colour
-            used.add(name)
+        for index, (kind, number, mask) in enumerate(frame.by_class(), 1):
+            name = f"{kind}_{number}" if number else kind
+            colour = colours.setdefault(name, _COLOURS.get(name) or _voc_colour(len(colours)))
+            classes[mask > 0], objects[mask > 0] = colour, _voc_colour(index)
+        if len(colours) >= _MOST_CLASSES:
+            raise ToolsegError(
+                f"these parts and ids need over {_MOST_CLASSES} classes, which is the limit of "
+                "this format: choose --format png or coco"
+            )
         images = {"JPEGImages": frame.rgb, _CLASSES: classes, "SegmentationObject": objects}
         for kind, pixels in images.items():
             write_image(folder / kind / f"{frame.name}.png", pixels)
     write_file(folder / "ImageSets/Segmentation/default.txt", "".join(names).encode())
-    lines = [f"{k}:{','.join(map(str, rgb))}::\n" for k, rgb in _COLOURS.items() if k in used]
+    lines = [f"{k}:{','.join(map(str, rgb))}::\n" for k, rgb in sorted(colours.items())]
     text = "# label:color_rgb:parts:actions\nbackground:0,0,0::\n" + "".join(lines)
     write_file(folder / LABEL_MAP, text.encode())
+
+
+def _voc_colour(index: int) -> tuple[int, int, int]:
+    """Pascal VOC's palette: the index's bits go to red, green and blue in turn, brightest first."""
+    red, green, blue = (
+        sum((index >> (3 * turn + channel) & 1) << (7 - turn) for turn in range(3))
+        for channel in range(3)
+    )
+    return red, green, blue
 
 
 def read_cvat(files: Files, label_map: Path, classes: Sequence[str]) -> Delivery:

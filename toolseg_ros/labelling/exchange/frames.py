@@ -20,16 +20,16 @@ class Outgoing(NamedTuple):
     """Of the picture's size."""
     label: Label
 
-    def by_class(self) -> Iterator[tuple[str, Mask]]:
-        """Split it into the named classes that it has, which do not overlap."""
-        found = self.annotation
-        ignore = np.zeros_like(found.mask) if found.ignore is None else found.ignore
-        parts = np.zeros_like(found.mask) if found.parts is None else found.parts
+    def by_class(self) -> Iterator[tuple[str, int, Mask]]:
+        """Split it into a shape for each named class and id, or 0. Shapes do not overlap."""
+        found, blank = self.annotation, np.zeros_like(self.annotation.mask)
+        ignore, parts, ids = (found.layers.get(k, blank) for k in (IGNORE, "parts", "instruments"))
         for name, value in {INSTRUMENT: 0, **PARTS}.items():
-            if (mask := found.mask & ~ignore & ((parts == value) * np.uint8(255))).any():
-                yield name, mask
+            whole = ((found.mask & ~ignore) > 0) & (parts == value)
+            for number in np.unique(ids[whole]).tolist():
+                yield name, number, (whole & (ids == number)) * np.uint8(255)
         if ignore.any():
-            yield IGNORE, ignore
+            yield IGNORE, 0, ignore
 
 
 class Drawing(NamedTuple):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import IO
 import zstandard
 
 from toolseg_ros.errors import ToolsegError, some
-from toolseg_ros.labels import MaskFolder, StorePlace, entries, inside, named_after
+from toolseg_ros.labels import LabelMessages, MaskFolder, StorePlace, entries, inside, named_after
 from toolseg_ros.recordings.bag.messages import (
     BagMessage,
     StampNames,
@@ -21,6 +22,8 @@ from toolseg_ros.recordings.bag.messages import (
 from toolseg_ros.recordings.bag.reader import BagReader
 from toolseg_ros.recordings.kinds import holds_bag
 from toolseg_ros.stream import Message, camera_topics, label_topics, mask_topics, stamp_ns
+
+_LAYERS = ("parts", "instruments")
 
 logger = logging.getLogger(__name__)
 
@@ -113,55 +116,74 @@ def _stamps_near(path: Path, first_ns: int, last_ns: int) -> Iterator[int]:
 class MaskTopic:
     """Finds each frame's mask by header stamp, however early or late it arrived.
 
-    It reads the topic on its own, as far as it must. The masks that it passes on the way wait,
+    Its parts and ids, if the bag has any, are on `TOPIC/parts` and `TOPIC/instruments`. It reads
+    these topics on its own, as far as it must. The messages that it passes on the way wait,
     compressed, in the temporary file `spool`.
     """
 
     def __init__(self, bag: BagReader, topic: str, camera: str, spool: IO[bytes]) -> None:
-        self._topic = topic
-        self._type = bag.types[topic]
-        self._count = bag.counts[topic]
-        self._trust_order = _can_trust_order(bag, topic, camera)
-        self._unread = self._named(bag.messages([topic]))
+        self._bag, self._topic, self._camera = bag, topic, camera
+        self._layers = _layer_topics(bag.types, topic)
+        self._unread = self._named(bag.messages([topic, *self._layers.values()]))
         self._spool = spool
-        self._waiting: dict[str, tuple[int, int]] = {}
+        self._waiting: dict[tuple[str, str], tuple[int, int]] = {}
         self._strays: list[str] = []
 
-    def read(self, name: str) -> Message | None:
-        """Find the mask of the frame `name`, if it has one. Ask once for each frame."""
-        if name in self._waiting:
-            offset, length = self._waiting.pop(name)
+    def read(self, name: str) -> LabelMessages | None:
+        """Find the label of the frame `name`, if it has one. Ask once for each frame."""
+        if (mask := self._find(self._topic, name)) is None:
+            return None
+        found = {layer: self._find(topic, name) for layer, topic in self._layers.items()}
+        return LabelMessages(mask, {layer: each for layer, each in found.items() if each})
+
+    def report_strays(self) -> None:
+        """Warn of the masks that no frame asked for."""
+        left = [*self._waiting, *(key for key, _ in self._unread)]
+        if strays := [name for topic, name in left if topic == self._topic] + self._strays:
+            logger.warning(
+                f"{len(strays)} of {self._bag.counts[self._topic]} masks on {self._topic} match no "
+                f"frame's stamp ({some(strays)})"
+            )
+
+    def _find(self, topic: str, name: str) -> Message | None:
+        if (topic, name) in self._waiting:
+            offset, length = self._waiting.pop((topic, name))
             self._spool.seek(offset)
             data = zstandard.decompress(self._spool.read(length))
-            return deserialise(BagMessage(self._topic, self._type, 0, data))
+            return deserialise(BagMessage(topic, self._bag.types[topic], 0, data))
         for other, message in self._unread:
-            if other == name:
+            if other == (topic, name):
                 return deserialise(message)
             offset = self._spool.seek(0, os.SEEK_END)
             self._waiting[other] = offset, self._spool.write(zstandard.compress(message.data, 1))
         return None
 
-    def report_strays(self) -> None:
-        """Warn of the masks that no frame asked for."""
-        unread = [name for name, _ in self._unread]
-        if strays := [*self._waiting, *unread, *self._strays]:
-            logger.warning(
-                f"{len(strays)} of {self._count} masks on {self._topic} match no frame's stamp "
-                f"({some(strays)})"
-            )
-
-    def _named(self, messages: Iterator[BagMessage]) -> Iterator[tuple[str, BagMessage]]:
-        names = StampNames()
+    def _named(
+        self, messages: Iterator[BagMessage]
+    ) -> Iterator[tuple[tuple[str, str], BagMessage]]:
+        """Yield each message under its topic and its frame's name."""
+        names: defaultdict[str, StampNames] = defaultdict(StampNames)
         for message in messages:
+            topic, is_mask = message.topic, message.topic == self._topic
             try:
                 stamp = stamp_ns(deserialise(message).header)
             except ToolsegError:
-                self._strays.append("unreadable")
+                self._strays += ["unreadable"] * is_mask
                 continue
-            if stamp or self._trust_order:
-                yield names.name(stamp), message
-            else:
+            if stamp or _can_trust_order(self._bag, topic, self._camera):
+                yield (topic, names[topic].name(stamp)), message
+            elif is_mask:
                 self._strays.append("stamp 0")
+
+
+def _layer_topics(topics: Mapping[str, str], masks: str) -> dict[str, str]:
+    below = masks.removesuffix("/compressed")
+    return {
+        layer: topic
+        for layer in _LAYERS
+        for form in ("/compressed", "")
+        if (topic := find_image_topic(topics, f"{below}/{layer}{form}"))
+    }
 
 
 def labelled_frames(bag: BagReader, topic: str, camera: str) -> list[str]:
