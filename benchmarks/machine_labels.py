@@ -2,9 +2,10 @@
 
 import tempfile
 import time
+from collections import defaultdict
 from itertools import islice
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 import cv2
 import typer
@@ -12,6 +13,7 @@ import typer
 from toolseg_ros.cli import label_chroma, label_propagate
 from toolseg_ros.evaluation import score_frame
 from toolseg_ros.labelling.recording import LabelledRecording
+from toolseg_ros.labels import Annotation
 from toolseg_ros.recordings import ReadOptions, open_recording
 from toolseg_ros.simulation import write_bag
 from toolseg_ros.stream import JointLayout
@@ -38,37 +40,48 @@ def chroma(seeds: list[int], frames: int = 240, delay: float = 0.08, varied: boo
 
 
 @app.command()
-def propagate(recording: Path, start: int = 0, frames: int = 21, size: int = 512) -> None:
-    """Spread the first and last labels of a stretch, and score against those between."""
+def propagate(
+    recording: Path, start: int = 0, frames: int = 21, size: int = 512, layers: bool = False
+) -> None:
+    """Spread the first and last labels of a stretch, and score against those between.
+
+    With --layers, their parts and ids are spread and scored too.
+    """
     stretch = list(islice(open_recording(recording).frames(JointLayout(())), start, start + frames))
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "copy")
         (copy / "images").mkdir(parents=True)
-        (copy / "ground_truth").mkdir()
         for frame in stretch:
             cv2.imwrite(str(copy / "images" / f"{frame.name}.png"), frame.rgb[..., ::-1])
-        labelled = [(frame.name, frame.label) for frame in stretch if frame.label is not None]
-        for name, mask in (labelled[0], labelled[-1]):
-            cv2.imwrite(str(copy / "ground_truth" / f"{name}.png"), mask)
+        labelled = [(frame.name, found) for frame in stretch if (found := Annotation.of(frame))]
+        for name, found in (labelled[0], labelled[-1]):
+            for kind, image in {"ground_truth": found.mask, **found.layers}.items():
+                (copy / kind).mkdir(exist_ok=True)
+                cv2.imwrite(str(copy / kind / f"{name}.png"), image)
         began = time.process_time()
-        label_propagate.propagate(copy, size=size)
+        label_propagate.propagate(copy, masks_only=not layers, size=size)
         _score(recording.name, recording, LabelledRecording(copy), began)
 
 
 def _score(title: str, truth: Path, made: LabelledRecording, began: float) -> None:
     seconds = time.process_time() - began
     scores: dict[str, list[float]] = {"unflagged": [], "flagged": []}
+    right: defaultdict[str, list[float]] = defaultdict(list)
     for frame in open_recording(truth).frames(JointLayout(())):
         label = made.store.label(frame.name)
         found = label and label.origin.machine_made and made.annotation(frame, label)
         if label and found and frame.label is not None:
             iou = score_frame(found.mask, frame.label, frame.ignore).iou
             scores["flagged" if label.flag else "unflagged"] += [] if iou is None else [iou]
+            for name, ours in found.layers.items():
+                theirs = getattr(frame, name)
+                right[name].append(100 * (ours == theirs)[(found.mask & theirs) > 0].mean())
     parts = [
         f"{len(ious)} {kind}, median IoU {median(ious):.1f}, lowest {min(ious):.1f}"
         for kind, ious in scores.items()
         if ious
     ]
+    parts += [f"{name} right in {fmean(shares):.1f}% of pixels" for name, shares in right.items()]
     print(f"== {title}: {'; '.join(parts)}; {seconds:.0f} core-seconds")
 
 

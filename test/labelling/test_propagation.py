@@ -88,9 +88,21 @@ def exact(run, frames):
     return all(np.array_equal(store.read(str(n)), run.truth[n]) for n in frames)
 
 
+def read(run):
+    return list(open_recording(run.path, ReadOptions(model_labels=True)).frames(JointLayout(())))
+
+
 def trained_on(run):
-    frames = open_recording(run.path, ReadOptions(model_labels=True)).frames(JointLayout(()))
-    return [int(frame.name) for frame in frames if frame.label is not None]
+    return [int(frame.name) for frame in read(run) if frame.label is not None]
+
+
+def layer(frame, moving, still):
+    """Give the two blobs of a frame these values."""
+    return np.uint8(moving * (frame.rgb[..., 0] == 200) + still * (frame.rgb[..., 0] == 150))
+
+
+def propagate_clicks(toolseg, run, *clicks):
+    return toolseg("label", "propagate", run.path, *(f"--click={click}" for click in clicks))
 
 
 def test_every_frame_is_encoded_once_and_few_are_held(toolseg, tracker, film):
@@ -166,6 +178,59 @@ def test_clicks_count_from_the_frames_corner_and_are_model_labelled(toolseg, tra
     assert set(made(run)) == set(range(5))
     assert exact(run, range(5))
     assert "nothing to spread" in toolseg("label", "propagate", run.path).err
+
+
+def test_named_clicks_keep_their_ids_in_every_frame(toolseg, tracker, film):
+    run = film(7, seeds=(), enters=0, bar=12)
+    clicks = ["1,19,9,Left", "1,47,35,1", "5,47,35,1", "5,22,9,left"]
+    assert "left is 2, 1 is 1" in propagate_clicks(toolseg, run, *clicks).out
+    assert exact(run, range(7)) and tracker.encoded == 7
+    for frame in read(run):
+        np.testing.assert_array_equal(frame.instruments, layer(frame, 2, 1))
+
+
+def test_an_unnamed_click_has_no_id(toolseg, tracker, film):
+    run = film(3, seeds=(), enters=0)
+    propagate_clicks(toolseg, run, "1,7,9", "1,35,35")
+    assert [frame.instruments for frame in read(run)] == [None] * 3
+    propagate_clicks(toolseg, run, "1,7,9", "1,35,35,3")
+    assert exact(run, range(3))
+    for frame in read(run):
+        np.testing.assert_array_equal(frame.instruments, layer(frame, 0, 3))
+
+
+def test_seeds_whose_ids_are_swapped_flag_the_frames_between(toolseg, tracker, film):
+    run = film(4, seeds=(), enters=0)
+    propagate_clicks(toolseg, run, "0,7,9,a", "0,35,35,b", "3,7,9,b", "3,35,35,a")
+    assert [label.flag for _, label in sorted(made(run).items())] == [
+        "",
+        *["passes disagree on ids (IoU 0)"] * 2,
+        "",
+    ]
+
+
+def test_a_seeds_parts_and_ids_are_spread_even_towards_a_plain_mask(toolseg, tracker, film):
+    run = film(5, seeds=(4,), enters=0)
+    first = read(run)[0]
+
+    def spread_from(ids, *options):
+        layers = {"parts": layer(first, 255, 85), "instruments": layer(first, *ids)}
+        Store(run.path).put("000", run.truth[0], Origin.PERSON, **layers)
+        assert "3 frames" in toolseg("label", "propagate", run.path, *options).out
+        assert exact(run, range(4))
+        return read(run)[1:4]
+
+    assert all(f.parts is f.instruments is None for f in spread_from((5, 9), "--masks-only"))
+    for ids in (5, 9), (9, 5):  # New ids alone make it run again.
+        for frame in spread_from(ids):
+            expected = [layer(frame, 255, 85), layer(frame, *ids)]
+            np.testing.assert_equal([frame.parts, frame.instruments], expected)
+
+
+def test_a_range_of_frames_is_labelled_at_the_same_stride(toolseg, tracker, film):
+    run = film(12, seeds=(5,))
+    toolseg("label", "propagate", run.path, "--every", 2, "--frames", "3:9")
+    assert set(made(run)) == {4, 6, 8}
 
 
 @pytest.mark.parametrize(

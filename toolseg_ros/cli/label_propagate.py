@@ -32,6 +32,9 @@ def propagate(
     agreement: Annotated[
         float, Option(min=0, max=100, help="Flag a frame whose passes have a lower IoU, in %.")
     ] = 85,
+    masks_only: Annotated[
+        bool, Option("--masks-only", help="Do not spread ids and parts, which is quicker.")
+    ] = False,
     model: Annotated[
         str, Option(metavar="SAM", help="A SAM 2 model on the Hugging Face hub, or its folder.")
     ] = "facebook/sam2.1-hiera-tiny",
@@ -41,6 +44,7 @@ def propagate(
     device: options.Device = "auto",
     labels: options.StoreFolder = None,
     classes: options.Classes = None,
+    frames: options.Frames = None,
     image_topic: options.ImageTopic = None,
     side_by_side: options.OneEye = None,
 ) -> None:
@@ -57,13 +61,17 @@ def propagate(
     if 0 < agreement <= 1:
         raise ToolsegError(f"--agreement is in percent: did you mean {100 * agreement:g}?")
     typed = read_clicks(click or [], clicks)
-    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=tuple(classes or ()))
+    chosen = tuple(classes or ())
+    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=chosen, frames=frames)
     labelled = LabelledRecording(recording, reading)
     plan = make_plan(labelled, typed, every)
     stride = round((labelled.recording.rate or 0) / _ENOUGH_A_SECOND)
     if every == 1 < stride:
         logger.info(f"Neighbouring frames teach little: --every {stride} would be much quicker")
-    run = Propagation(labelled.store, plan, f"{model} at {size}", agreement)
+    run = Propagation(labelled.store, plan, f"{model} at {size}", agreement, masks_only)
+    ids = {click.instrument: click.id for each in typed.values() for click in each if click.id}
+    if ids and not masks_only:
+        print("Ids:", ", ".join(f"{name} is {number}" for name, number in ids.items()))
     _report(run.store, plan, spread(labelled, run, partial(Sam, model, size, device)))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toolseg_ros.errors import ToolsegError
-from toolseg_ros.labels import spellings
+from toolseg_ros.labels import INSTRUMENT, id_of, spellings
 from toolseg_ros.validation import read_small
 
 _COLUMNS = ("frame", "x", "y", "what")
@@ -29,6 +29,8 @@ class Click(NamedTuple):
     """None is background. An empty name is an instrument of its own."""
     place: str
     """Where it was typed, for messages."""
+    id: int = 0
+    """Of a named instrument, and the same in every frame. Otherwise 0."""
 
 
 def read_clicks(typed: Iterable[str], file: Path | None) -> dict[str, list[Click]]:
@@ -36,9 +38,9 @@ def read_clicks(typed: Iterable[str], file: Path | None) -> dict[str, list[Click
     clicks = [_click(_cells(text), _COLUMNS, f"--click {text}") for text in typed]
     if file is not None:
         clicks += _file_clicks(file)
-    by_frame = defaultdict(list)
+    by_frame, ids = defaultdict(list), _ids(click.instrument for click in clicks)
     for click in clicks:
-        by_frame[click.frame].append(click)
+        by_frame[click.frame].append(click._replace(id=ids.get(click.instrument or "", 0)))
     for group in by_frame.values():
         if not by_instrument(group):
             raise ToolsegError(f"{group[0].place}: that frame has no click on an instrument")
@@ -53,6 +55,17 @@ def by_instrument(clicks: Sequence[Click]) -> list[list[Click]]:
             groups[click.instrument or number].append(click)
     background = [click for click in clicks if click.instrument is None]
     return [group + background for group in groups.values()]
+
+
+def _ids(names: Iterable[str | None]) -> dict[str, int]:
+    """Number the names in order, but for those like `2` and `instrument_2`, which say their ids."""
+    given = dict.fromkeys(filter(None, names))
+    ids = {name: id_of(name) or id_of(f"{INSTRUMENT}_{name}") for name in given}
+    free = [number for number in range(1, 256) if number not in ids.values()]
+    unnumbered = [name for name, number in ids.items() if not number]
+    if len(unnumbered) > len(free):
+        raise ToolsegError("the clicks name over 255 instruments: use one name for each instrument")
+    return ids | dict(zip(unnumbered, free, strict=False))
 
 
 def _file_clicks(path: Path) -> list[Click]:

@@ -15,6 +15,9 @@ from toolseg_ros.stream import Frame, JointLayout
 
 METHOD = "sam2"
 
+LAYERS = ("instruments", "parts")
+"""What is spread with a mask, where its seed has it."""
+
 BLOCK = 32
 """Frames whose features are held at once."""
 
@@ -36,6 +39,8 @@ class Seed(NamedTuple):
     digest: str
     clicks: Sequence[Click] = ()
     label: Label | None = None
+    layers: str = ""
+    """A digest of its ids and parts, if it has any."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +77,12 @@ class Propagation:
     tracker_name: str
     agreement: float
     """The IoU between the passes, in percent, below which a frame is flagged."""
+    masks_only: bool = False
+    """Leave out the seeds' ids and parts, each of which takes as long to follow as a mask."""
 
     def recipe(self, *seeds: Seed) -> str:
         """Identify everything that a label from these seeds depends on."""
-        used = [(seed.name, seed.digest) for seed in seeds]
+        used = [(seed.name, seed.digest + seed.layers * (not self.masks_only)) for seed in seeds]
         return digest_value((self.tracker_name, self.agreement, used))
 
     def wants(self, name: str, recipe: str) -> bool:
@@ -117,10 +124,11 @@ def make_plan(source: LabelledRecording, clicks: Mapping[str, Sequence[Click]], 
 def _stretches(
     source: LabelledRecording, clicks: Mapping[str, Sequence[Click]], every: int
 ) -> list[list[Seed | Step]]:
-    recording, unplaced = source.recording, dict(clicks)
+    recording, unplaced, first = source.recording, dict(clicks), ""
     stretches: list[list[Seed | Step]] = []
     frames = track(recording.frames(JointLayout(())), "Reading", recording.frame_count)
-    for position, frame in enumerate(frames):
+    for position, frame in enumerate(frames, recording.numbers.start):
+        first = first or frame.name
         if frame.starts_window:
             stretches.append([])
         if seed := _seed(source, position, frame, unplaced.pop(frame_key(frame.name), ())):
@@ -130,7 +138,7 @@ def _stretches(
     for click, *_ in unplaced.values():
         raise ToolsegError(
             f"{click.place}: {recording.path} has no frame '{click.frame}'; "
-            f"its frames have names from {stretches[0][0].name} to {frame.name}"
+            f"its frames have names from {first} to {frame.name}"
         )
     return stretches
 
@@ -151,7 +159,8 @@ def _seed(
     if label and is_seed and (found := source.annotation(frame, label)):
         if clicks:
             logger.warning(f"{clicks[0].place}: that frame has a label, which is used instead")
-        return Seed(position, frame.name, pixel_digest(found.mask), label=label)
+        layers = "".join(digest for name, digest in sorted(found.digests()) if name in LAYERS)
+        return Seed(position, frame.name, pixel_digest(found.mask), label=label, layers=layers)
     if not clicks:
         return None
     height, width = frame.rgb.shape[:2]
@@ -162,8 +171,9 @@ def _seed(
             )
     if label and label.rejected:
         raise ToolsegError(f"{clicks[0].place}: that frame's label was rejected; click on another")
+    ids = [str(click.id) for click in clicks if click.id]
     digest = digest_value([(c.x, c.y, c.instrument) for c in clicks])
-    return Seed(position, frame.name, digest, clicks)
+    return Seed(position, frame.name, digest, clicks, layers=" ".join(ids))
 
 
 def _gaps(stretch: list[Seed | Step], before: Seed) -> Iterator[Gap]:
