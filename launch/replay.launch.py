@@ -26,6 +26,7 @@ from toolseg_ros.node.isolation import private_graph
 ARGUMENTS = {
     "bag": (None, "A ROS 2 or ROS 1 bag, a video, a dvrk_data session or a folder of images."),
     "rate": ("1.0", "The speed, where 1 is as recorded."),
+    "frames": ("", "FIRST:STOP, to play only those frames, counted from 0. Default: all."),
     "labels": ("", "A mask topic, or a folder of masks. Default: found by name."),
     "class": ("", "The classes that are instruments, with commas, where masks hold several."),
     "domain": ("", "The ROS domain to play on. Default: one that is not in use."),
@@ -58,7 +59,7 @@ def _replay(context: LaunchContext) -> list[Action]:
 
     if given["image_right"]:
         given["stereo"] = given["stereo"] or "topics"
-    names = ("rate", "image", "image_right", "stereo", "labels", "calibration")
+    names = ("rate", "frames", "image", "image_right", "stereo", "labels", "calibration")
     options = [f"--{name.replace('_', '-')}={given[name]}" for name in names if given[name]]
     options += [f"--class={name}" for name in given["class"].split(",") if name]
     player = Node(

@@ -2,7 +2,6 @@
 
 import math
 import re
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,10 +13,9 @@ _EYE_HELP = "The eye to take from side-by-side pictures. none: each is one pictu
 
 
 def _parse_frames(typed: str) -> range:
-    match = re.fullmatch(r"\s*(\d{0,12})\s*:\s*(\d{0,12})\s*", typed)
-    if not match or not (frames := range(int(match[1] or 0), int(match[2] or sys.maxsize))):
-        raise ToolsegError(f"--frames takes FIRST:STOP, such as 300:900 or 300:, not {typed}")
-    return frames
+    from toolseg_ros.recordings import parse_frames
+
+    return parse_frames(typed)
 
 
 RecordingPath = Annotated[

@@ -7,7 +7,7 @@ from toolseg_ros.recordings.folder.recording import has_only_masks, mask_frames
 from toolseg_ros.recordings.inspect.survey import StreamStats, Survey
 from toolseg_ros.recordings.opening import check_own_labels, open_recording, open_recordings
 from toolseg_ros.recordings.reading import Wanted
-from toolseg_ros.recordings.recording import ReadOptions, Recording
+from toolseg_ros.recordings.recording import ReadOptions, Recording, parse_frames
 
 if TYPE_CHECKING:
     from toolseg_ros.recordings.bag.messages import deserialise
@@ -33,6 +33,7 @@ __all__ = [
     "mask_frames",
     "open_recording",
     "open_recordings",
+    "parse_frames",
     "stream_table",
 ]
 

@@ -1,5 +1,7 @@
 """What every kind of recording offers, and the one loop that turns any of them into frames."""
 
+import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -39,6 +41,14 @@ class ReadOptions:
     """The classes that are instruments, by name or value, where masks hold several."""
     frames: range | None = None
     """The frames to read, counted from 0. They keep their names. None reads all."""
+
+
+def parse_frames(typed: str) -> range:
+    """Read the FIRST:STOP of `--frames`."""
+    match = re.fullmatch(r"\s*(\d{0,12})\s*:\s*(\d{0,12})\s*", typed)
+    if not match or not (frames := range(int(match[1] or 0), int(match[2] or sys.maxsize))):
+        raise ToolsegError(f"--frames takes FIRST:STOP, such as 300:900 or 300:, not {typed}")
+    return frames
 
 
 class Recording(ABC):
@@ -91,6 +101,11 @@ class Recording(ABC):
             return images[0]
         left, right = images if self._halves == EYES else reversed(images)
         return join_eyes(left, right, width)
+
+    def left_edges(self, width: int) -> list[int]:
+        """List the column at which each of `eyes` begins in a frame `width` wide."""
+        halves = self._halves if len(self.eyes) == 2 else ["left"]
+        return [width - width // 2 if half == "right" else 0 for half in halves]
 
     @property
     def numbers(self) -> range:

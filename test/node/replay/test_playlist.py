@@ -73,6 +73,13 @@ def test_a_label_has_its_pictures_stamp_and_is_grey_where_it_says_nothing(folder
     np.testing.assert_equal(np.squeeze(images(playlist, LABEL_TOPICS[0])), expected)
 
 
+def test_a_range_of_a_bags_frames_is_played_with_its_labels(tmp_path):
+    bag = bags.write_mcap(tmp_path / "run.mcap", bags.dvrk_records(9))
+    playlist = Playlist(bag, ReadOptions(frames=range(2, 5)))
+    np.testing.assert_equal(images(playlist, bags.CAMERA), [bags.picture(n) for n in (2, 3, 4)])
+    np.testing.assert_equal(np.squeeze(images(playlist, LABEL_TOPICS[0])), bags.mask(3))
+
+
 def test_side_by_side_pictures_go_out_whole_and_their_labels_by_eye(folder):
     playlist = Playlist(folder, ReadOptions(), "side_by_side")
     np.testing.assert_equal(images(playlist, playlist.cameras[0])[0], bags.picture(0))

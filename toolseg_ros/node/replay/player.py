@@ -22,7 +22,7 @@ from toolseg_ros.errors import ToolsegError
 from toolseg_ros.node.context import ros_node
 from toolseg_ros.node.replay.playlist import Playlist
 from toolseg_ros.node.segmenter.settings import Stereo
-from toolseg_ros.recordings import ReadOptions
+from toolseg_ros.recordings import ReadOptions, parse_frames
 from toolseg_ros.robot import Calibration
 from toolseg_ros.simulation.dvrk import Serialised, Topic
 from toolseg_ros.stream import MILLISECOND, SECOND, joint_source
@@ -103,6 +103,7 @@ def main() -> None:
         labels=given.labels,
         classes=tuple(given.classes),
         video_delay=given.calibration and Calibration.read(given.calibration).video_delay,
+        frames=parse_frames(given.frames) if given.frames else None,
     )
     playlist = Playlist(given.recording.expanduser(), options, given.stereo, given.image_right)
     with ros_node("replay_player", sys.argv) as (node, _):
@@ -123,6 +124,7 @@ def _arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("recording", type=Path, help="a bag, a video, a session or a folder of images")
     add("--rate", type=float, default=1.0, help="1 is the recorded speed")
+    add("--frames", metavar="FIRST:STOP", help="play only these, counted from 0")
     add("--image", help="the camera; default: the only one, or left")
     add("--image-right", help="the right eye's camera")
     add("--stereo", choices=get_args(Stereo), default="auto", help="as the node's parameter")
