@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 import torch
 from scipy.io import savemat
+from support.bags import mask, picture, save_image
 from support.label_files import Store
-from support.networks import random_stream, tiny_transformer
+from support.networks import random_network, random_stream, tiny_transformer
 from support.training import write_config, write_folder
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -24,6 +25,7 @@ from toolseg_ros.stream import JointLayout
 from toolseg_ros.training import loop
 from toolseg_ros.training import train as pipeline
 from toolseg_ros.training.config import PRESETS, load_config
+from toolseg_ros.training.segmentation import loss
 from toolseg_ros.training.weights import grow
 
 pytestmark = pytest.mark.slow
@@ -130,13 +132,12 @@ def test_fine_tuning_keeps_the_models_shape_and_compares_with_it(train, bags, ti
     assert " before, " in result.err and "CPC" not in result.err
 
 
-def test_fine_tuning_warns_when_it_has_made_things_worse(train, bags, tiny_model, monkeypatch):
-    monkeypatch.setattr(pipeline, "held_out_iou", lambda *_: 99.5)  # only the score before
-    result = train(bags[0], "--val", bags[1], "--from", tiny_model, keep_best=False)
-    assert "99.5 before" in result.err and "the new model is worse" in result.err
-
-
 RUINOUS = [{"steps": 4, "batch_size": 2, "frames": 1, "learning_rate": 0.5}]
+
+
+def test_fine_tuning_warns_when_it_has_made_things_worse(train, bags):
+    result = train(bags[0], "--val", bags[1], "--from", "starter", stages=RUINOUS, keep_best=False)
+    assert " before, " in result.err and "the new model is worse" in result.err
 
 
 def test_fine_tuning_in_place_never_loses_the_better_model(train, bags, tmp_path):
@@ -237,6 +238,36 @@ def test_a_stage_can_keep_the_norms_statistics(train, bags, tiny_model, frozen):
 def test_fine_tuning_holds_nothing_out_unasked(train, tiny_model, tmp_path):
     result = train(*(write_folder(tmp_path / name) for name in "ab"), "--from", tiny_model)
     assert result.model.spec.provenance["recordings"] == ["a", "b"]
+
+
+def test_fine_tuning_holds_out_the_end_of_a_single_recording(train, tiny_model, tmp_path):
+    path = tmp_path / "run"
+    for number in range(20):
+        save_image(path / f"images/{number}.png", picture(number, (64, 64)))
+        if number % 2 == 0:
+            save_image(path / f"ground_truth/{number}.png", mask(number, (64, 64)))
+    result = train(path, "--from", tiny_model)
+    assert "Holding out run from frame 13" in result.err and "of 3 held-out labels" in result.err
+    assert result.model.spec.provenance["labels"] == 7
+    few = train(path, "--from", tiny_model, "--frames", ":14", out="few")
+    assert "too few labels to tell" in few.err and few.model.spec.provenance["labels"] == 7
+
+
+def test_plain_masks_are_learnt_with_the_parts_that_a_model_sees(train, tmp_path, monkeypatch):
+    random_network(outputs=OUTPUTS).to_file().write(base := tmp_path / "base")
+    known = []
+
+    def spy(logits, parts, measure=loss.parts_loss):
+        known.append(bool(parts.any()))
+        return measure(logits, parts)
+
+    monkeypatch.setattr(loss, "parts_loss", spy)
+    folder, stage = write_folder(tmp_path / "run"), {"steps": 1, "batch_size": 2, "frames": 1}
+    train(folder, "--from", base, out="tuned", stages=[stage], simulation=0)
+    for out, teacher in [("taught", str(base)), ("alone", None)]:
+        stages = [stage | {"parts_teacher": teacher}]
+        train(folder, out=out, stages=stages, model={"outputs": list(OUTPUTS), **NO_CPC})
+    assert known == [True, True, False]
 
 
 def test_model_labelled_frames_are_trained_on_and_never_scored(train, tmp_path):

@@ -134,7 +134,7 @@ class LabelStore:
         if not made or any(entry.pixels == digest for entry in made):
             return bool(made)
         stored = self.manifest.label(key, self._path(name))
-        for path in [self._draft_path(name), *[self._path(name)] * stored.origin.machine_made]:
+        for path in [self.draft_path(name), *[self._path(name)] * stored.origin.machine_made]:
             with suppress(ToolsegError, OSError):
                 original = decode_mask(path.read_bytes())
                 if (not exact or original.shape != mask.shape) and _retraces(mask, original):
@@ -154,14 +154,14 @@ class LabelStore:
     def put_draft(self, name: str, mask: Mask, picture: bytes) -> None:
         """Remember a mask that is handed out for correction, to know it if it comes back."""
         with self.locked():
-            path = self._draft_path(name)
+            path = self.draft_path(name)
             self._write(name, Annotation(mask), Label(Origin.DRAFT, picture=picture), path, path)
 
     def drop_draft(self, name: str) -> None:
         """Forget the frame's draft, but for its digest."""
         with self.locked():
-            self._keep(name, self._draft_path(name))
-            self._draft_path(name).unlink(missing_ok=True)
+            self._keep(name, self.draft_path(name))
+            self.draft_path(name).unlink(missing_ok=True)
 
     def set_rejected(self, name: str, rejected: bool) -> None:
         """Reject the frame's label or take that back. No mask is deleted."""
@@ -237,7 +237,8 @@ class LabelStore:
             self._list()
         return self._paths.get(frame_key(name), self.folder / f"{name}.png")
 
-    def _draft_path(self, name: str) -> Path:
+    def draft_path(self, name: str) -> Path:
+        """Name the file of the frame's last draft, which stays when the frame gets a label."""
         return self.folder / "drafts" / f"{frame_key(name)}.png"
 
     def _list(self) -> None:

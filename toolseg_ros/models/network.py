@@ -156,7 +156,8 @@ class Network(nn.Module):
         *skips, bottleneck = self.backbone.encode(histories[:levels])
         if self.fusion is None:
             return skips, bottleneck
-        terms = [last_frames(history, WINDOW) for history in histories[levels:]]
+        own = histories[levels : -1 if self.partner else None]
+        terms = [last_frames(history, WINDOW) for history in own]
         codes = [self.image_cpc(terms[0])] if self.image_cpc else []
         if self.kinematic_cpc:
             z_k, presence = self.kinematic_cpc(terms[-1]), self.kinematic_cpc.presence(terms[-1])

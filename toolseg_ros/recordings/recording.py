@@ -4,7 +4,8 @@ import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
@@ -90,6 +91,13 @@ class Recording(ABC):
         """The half of each picture that the frames show, or None for all of it."""
         eye = self.options.side_by_side
         return self._halves[EYES.index(eye)] if eye in EYES else None
+
+    def stretch(self, numbers: range) -> "Recording":
+        """View only these frames, without opening the recording again."""
+        part = copy(self)
+        part.options = replace(self.options, frames=numbers)
+        vars(part).pop("names", None)
+        return part
 
     def split(self, frame: Frame) -> tuple[Frame, ...]:
         """Cut one of the frames into one for each of `eyes`."""

@@ -97,6 +97,8 @@ class Stage(Schedule):
     """The fraction of recorded clips that end at an unlabelled frame, with the network's guess."""
     teacher: str | None = None
     """A model whose logits are averaged with the network's for those guesses."""
+    parts_teacher: str | None = None
+    """A model that likewise gives parts to the labels that have none."""
     guesses: int = Field(default=2000, ge=1, le=20_000)
     """The most frames to guess at."""
     views: int = Field(default=0, ge=0)

@@ -46,6 +46,7 @@ class Trainer:
     """`time.monotonic` when the command began."""
     budget: float | None
     """Seconds for the whole run, interrupted parts included."""
+    after_step: Callable[[], None] = lambda: None
 
     def run(self, phases: Sequence[Phase]) -> None:
         state = self.state
@@ -86,6 +87,7 @@ class Trainer:
                 reserve = self._validation_seconds * phase.validation_cost
                 state.progress = self._agree(pace.advance(before, state.step, reserve))
                 bar.update(row, completed=state.progress)
+                self.after_step()
                 if int(state.progress * checks) > int(before * checks):
                     self._validate(phase)
                 if state.progress >= 1:

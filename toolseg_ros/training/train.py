@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,16 +22,26 @@ from toolseg_ros.stream import DEFAULT_LAYOUT
 from toolseg_ros.training.checkpoint import RunFolder
 from toolseg_ros.training.config import TrainingConfig
 from toolseg_ros.training.cpc import image_phase, kinematic_phase
-from toolseg_ros.training.data.split import HELD_OUT_SHARE, Split, choose_layout, split
+from toolseg_ros.training.data.split import (
+    HELD_OUT_SHARE,
+    Split,
+    choose_layout,
+    split,
+    split_off_stretch,
+)
 from toolseg_ros.training.loop import Trainer, start_accelerator
 from toolseg_ros.training.phase import Phase
-from toolseg_ros.training.segmentation.phases import held_out_iou, segmentation_phases
+from toolseg_ros.training.segmentation.phases import Comparison, segmentation_phases
+from toolseg_ros.training.segmentation.pseudo_labels import guess_parts
+from toolseg_ros.training.verdict import Outcome, Verdict
 from toolseg_ros.training.weights import ENCODERS, encoders_file, grow, load_encoders, load_imagenet
 
 log = logging.getLogger(__name__)
 
 WRAP_UP_SECONDS = 3
 """Of a time budget, for writing the model and exiting."""
+GUESSED_PARTS = 300
+"""Fine-tuning guesses the parts in this many plain masks, which is enough to keep them."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,7 @@ class TrainingRequest:
     """Of the recordings, to validate on where there is no `val`."""
     config_file: Path | None = None
     """Where `config` came from, which the output must not replace."""
+    after_step: Callable[[], None] = lambda: None
 
 
 def train(
@@ -58,28 +69,27 @@ def train(
 ) -> Network:
     """Train a model, or fine-tune `base`, and write it. `encoders` skip their pre-training."""
     training = _Training(request, base, encoders, needs_labels=True)
-    network, data, config, state = training.network, training.data, training.config, training.state
-    keep_stem = config.imagenet
-    if not base:
-        training.provenance["imagenet"] = keep_stem = config.imagenet and load_imagenet(network)
-    before = held_out_iou(network, data.held_out) if base and data.held_out else None
-    scratch = training.folder.scratch / state.fingerprint / str(training.accelerator.process_index)
-    stages = segmentation_phases(
-        network, data, config, scratch, fresh=not base, keep_stem=keep_stem
-    )
-    training.optimise(training.cpc_phases() + stages)
-    after = state.scores.get(stages[-1].name)
-    if config.keep_best and state.best_network:
-        network.load_state_dict(state.best_network)
-        training.provenance["best_held_out_iou"] = after = round(state.best_score, 2)
-    if training.base and before is not None and after is not None:
-        log.info("Held-out median IoU: %.1f before, %.1f after.", before, after)
-        if after < round(before, 2):
-            return training.keep_base(training.base)
-    elif config.keep_best and state.best_network:
-        log.info("Keeping the best weights: held-out median IoU %.1f.", after)
-    training.write(training.described(network.to_file()))
-    return network
+    training.announce()
+    file, verdict = training.segmentation()
+    if verdict:
+        log.info("\n".join([*verdict.details, verdict.headline]))
+    if training.base and verdict and verdict.outcome is Outcome.WORSE:
+        if training.config.keep_best:
+            log.warning("So %s keeps the starting weights.", request.out)
+            training.write(training.base)
+            return Network.from_file(training.base)
+        if request.out.exists():
+            raise ToolsegError(f"the new model is worse, so it does not replace {request.out}")
+        log.warning("Warning: the new model is worse. Keep using the one that it started from.")
+    training.write(file)
+    return training.network
+
+
+def fine_tune(request: TrainingRequest, base: Path, data: Split) -> tuple[ModelFile, Verdict]:
+    """Fine-tune on frames that the caller has chosen, and leave it to write the model."""
+    file, verdict = _Training(request, base, (), needs_labels=True, data=data).segmentation()
+    assert verdict
+    return file, verdict
 
 
 def pretrain(request: TrainingRequest) -> Network:
@@ -88,6 +98,7 @@ def pretrain(request: TrainingRequest) -> Network:
     network, phases = training.network, training.cpc_phases()
     if not phases or len(phases) < sum(getattr(network, name) is not None for name in ENCODERS):
         raise ToolsegError("the recordings are too short, or lack the joints, for pre-training")
+    training.announce()
     training.optimise(phases)
     training.write(training.described(encoders_file(network)))
     return network
@@ -102,13 +113,12 @@ class _Training:
         base: Path | None,
         encoders: Sequence[Path],
         needs_labels: bool,
+        data: Split | None = None,
     ) -> None:
         self.request, self.folder, config = request, RunFolder(request.out), request.config
         self.base = ModelFile.read(base) if base else None
         encoder_files = {path: ModelFile.read(path, "encoders") for path in encoders}
-        # Fine-tuning has few labels, and can spare none of them.
-        share = 0 if base else request.held_out_share
-        training, held_out = split(request.recordings, request.val, needs_labels, share)
+        training, held_out = ([], []) if data else self._choose_recordings(needs_labels)
         self._check_output([*training, *held_out], base, encoders)
         self.accelerator = start_accelerator(resolve_device(request.device))
 
@@ -125,7 +135,9 @@ class _Training:
         for path, file in encoder_files.items():
             self._pretrained |= load_encoders(self.network, path, file)
 
-        self.data = Split.load(training, held_out, spec)
+        self.data = data or Split.load(
+            training, held_out, spec, strict=bool(request.val) or not base
+        )
         if needs_labels and not any(each.labelled for each in self.data.training):
             raise ToolsegError("none of the labels belongs to a frame of its recording")
         sources = [file.checksum() for file in (self.base, *encoder_files.values()) if file]
@@ -135,8 +147,8 @@ class _Training:
         on_cpu_in_bf16 = config.bf16 and self.accelerator.device.type == "cpu" and cpu_has_bf16()
         self.provenance: dict[str, JsonValue] = {
             "toolseg": __version__,
-            "recordings": [each.name for each in training],
-            "held_out": [each.name for each in held_out],
+            "recordings": [each.name for each in self.data.training],
+            "held_out": [each.name for each in self.data.held_out],
             "labels": sum(len(each.labelled) for each in self.data.training),
             "model_labelled": sum(len(each.model_labelled) for each in self.data.training),
             "encoders": {path.name: file.spec.provenance for path, file in encoder_files.items()},
@@ -145,6 +157,31 @@ class _Training:
         }
         if self.base:
             self.provenance["fine_tuned_from"] = self.base.spec.provenance
+
+    def segmentation(self) -> tuple[ModelFile, Verdict | None]:
+        """Run every phase. Return the new model and, if there was an old one, the verdict on it."""
+        network, data, config, state = self.network, self.data, self.config, self.state
+        keep_stem = config.imagenet
+        if not self.base:
+            self.provenance["imagenet"] = keep_stem = config.imagenet and load_imagenet(network)
+        comparison = Comparison(network, data.held_out) if self.base else None
+        if self.base and not config.grow:
+            if len(network.spec.outputs) > 1:
+                guess_parts(network, data.training, most=GUESSED_PARTS)
+            # To choose weights by the held-out labels would spoil the verdict that they give.
+            data = Split(data.training, [])
+        scratch = self.folder.scratch / state.fingerprint / str(self.accelerator.process_index)
+        stages = segmentation_phases(
+            network, data, config, scratch, fresh=not self.base, keep_stem=keep_stem
+        )
+        self.optimise(self.cpc_phases() + stages, comparison.seconds if comparison else 0)
+        if config.keep_best and state.best_network:
+            network.load_state_dict(state.best_network)
+            self.provenance["best_held_out_iou"] = round(state.best_score, 2)
+            log.info("Keeping the best weights: held-out median IoU %.1f.", state.best_score)
+        if verdict := comparison.verdict() if comparison else None:
+            self.provenance["verdict"] = verdict.headline
+        return self.described(network.to_file()), verdict
 
     def cpc_phases(self) -> list[Phase]:
         network, phases = self.network, []
@@ -155,10 +192,12 @@ class _Training:
             phases.append(image_phase(network.image_cpc, self.data, self.config))
         return [phase for phase in phases if phase]
 
-    def optimise(self, phases: Sequence[Phase]) -> None:
+    def optimise(self, phases: Sequence[Phase], reserve: float = 0) -> None:
+        """Run the phases, and leave `reserve` seconds of a time budget for what follows."""
         request, state = self.request, self.state
-        self._announce()
-        budget = None if request.minutes is None else 60 * request.minutes - WRAP_UP_SECONDS
+        budget = (
+            None if request.minutes is None else 60 * request.minutes - WRAP_UP_SECONDS - reserve
+        )
         trainer = Trainer(
             self.accelerator,
             self.network,
@@ -167,6 +206,7 @@ class _Training:
             request.config.seed,
             request.started,
             budget,
+            request.after_step,
         )
         trainer.run(phases)
         self.provenance |= {
@@ -182,25 +222,22 @@ class _Training:
         changes = {"provenance": self.provenance, "trained_on": trained_on}
         return replace(file, spec=file.spec.model_copy(update=changes)).halved()
 
-    def keep_base(self, base: ModelFile) -> Network:
-        """End a fine-tuning that has made the model worse, without losing the better one."""
-        out = self.request.out
-        if self.config.keep_best:
-            log.warning("Training made the model worse, so %s keeps the starting weights.", out)
-            self.write(base)
-            return Network.from_file(base)
-        if out.exists():
-            raise ToolsegError(f"the new model is worse, so it does not replace {out}")
-        log.warning("Warning: the new model is worse. Keep using the one that it started from.")
-        self.write(self.described(self.network.to_file()))
-        return self.network
-
     def write(self, file: ModelFile) -> None:
         if self.accelerator.is_main_process:
             file.write(self.request.out, self.request.overwrite)
             self.folder.finish()
             log.info("Wrote %s after %d steps.", self.request.out, self.state.total_steps)
         self.accelerator.wait_for_everyone()
+
+    def _choose_recordings(self, needs_labels: bool) -> tuple[list[Recording], list[Recording]]:
+        recordings, val = self.request.recordings, self.request.val
+        if not self.base or val:
+            return split(recordings, val, needs_labels, self.request.held_out_share)
+        # Fine-tuning has few labels, and cannot spare a whole recording.
+        recordings, stretches = split_off_stretch(recordings)
+        for each in stretches:
+            each.name += f" from frame {each.numbers.start}"
+        return split(recordings, (), needs_labels, share=0)[0], stretches
 
     def _check_output(
         self, recordings: Sequence[Recording], base: Path | None, encoders: Sequence[Path]
@@ -214,14 +251,16 @@ class _Training:
             model_path("starter"),
             model_path("accurate"),
         ]
-        inputs += [model_path(stage.teacher) for stage in stages if stage.teacher]
+        inputs += [
+            model_path(name) for s in stages for name in (s.teacher, s.parts_teacher) if name
+        ]
         inputs += [path for each in recordings for path in (each.path, *each.files())]
         # A model may be fine-tuned in place, so `base` is an input to the run's folder alone.
         check_outputs([out, self.folder.path], inputs)
         check_outputs([self.folder.scratch], [base])
         check_free(out, self.request.overwrite)
 
-    def _announce(self) -> None:
+    def announce(self) -> None:
         """Say what was decided for the user."""
         if labels := self.provenance["labels"]:
             made = self.provenance["model_labelled"]

@@ -3,11 +3,12 @@
 import json
 import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from filelock import FileLock
 
@@ -15,14 +16,14 @@ from toolseg_ros import __version__
 from toolseg_ros.arrays import Joints, Mask, Rgb, Size
 from toolseg_ros.cache import cache_folder, digest_value
 from toolseg_ros.inference import Preprocessor
-from toolseg_ros.labels import fingerprint
+from toolseg_ros.labels import LabelStore, decode_mask, fingerprint
 from toolseg_ros.models import frame_digests
 from toolseg_ros.outputs import staged
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording
-from toolseg_ros.stream import Canvas, JointLayout, resize_classes, shrink
+from toolseg_ros.stream import Canvas, Frame, JointLayout, at_size_of, resize_classes, shrink
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SCORED_FRAMES = 24
 """Of a recording's labelled frames, evenly spaced: enough to rank weights, and quick on a CPU."""
 
@@ -36,6 +37,8 @@ class Target(NamedTuple):
     """255 where `mask` is to be learnt, and 0 elsewhere."""
     parts: Mask
     """A `Part`, or 0 where there is none or it is not known."""
+    ids: Mask
+    """A number for each instrument, or 0 likewise."""
 
     def resized(self, size: Size) -> "Target":
         return Target(shrink(self.mask, size), *(resize_classes(x, size) for x in self[1:]))
@@ -47,26 +50,47 @@ class ScoredLabel(NamedTuple):
     canvas: Canvas
     mask: Mask
     ignore: Mask
+    parts: Mask
+    draft: Mask | None
+    """The model's mask that a person made the label from."""
+
+
+class Example(NamedTuple):
+    """A frame to cache, with what must be known of the original if it is made smaller."""
+
+    frame: Frame
+    digests: list[str]
+    draft: Path | None
+
+    @classmethod
+    def of(cls, frame: Frame, recording: Recording) -> "Example":
+        if frame.label is None:
+            return cls(frame, [], None)
+        store = recording.labels.store
+        draft = LabelStore(store).draft_path(frame.name) if store else None
+        return cls(frame, frame_digests(frame), draft if draft and draft.exists() else None)
+
+
+class Excerpt(NamedTuple):
+    """Some frames of a recording, to be cached in a new `folder` that the caller deletes."""
+
+    recording: Recording
+    examples: Sequence[Example]
+    folder: Path
 
 
 class CachedRecording:
     """Pictures and labels stay on disk, so memory does not grow with the recording."""
 
-    def __init__(self, recording: Recording, layout: JointLayout, size: Size) -> None:
+    def __init__(self, source: Recording | Excerpt, layout: JointLayout, size: Size) -> None:
+        if isinstance(source, Excerpt):
+            recording, examples, self._folder = source
+            labels = sum(example.frame.label is not None for example in examples)
+            _write(examples, labels, layout, size, self._folder)
+        else:
+            recording, self._folder = source, _decoded(source, layout, size)
         self.name, self.path = recording.name, recording.path
-        self.size = size
-        wanted = recording.path.resolve(), recording.options, layout, size
-        home = cache_folder("frames") / digest_value(wanted)
-        stamps = [(path, path.stat()) for path in recording.files()]
-        changes = [(path.name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stamps]
-        self.fingerprint = digest_value((FORMAT_VERSION, __version__, home.name, changes))
-        self._folder = home / self.fingerprint
-        home.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(home.with_suffix(".lock")):  # the processes of one machine share the work
-            if not self._folder.exists():
-                shutil.rmtree(home, ignore_errors=True)  # an earlier state of the source
-                with staged(self._folder) as draft:
-                    _decode(recording, layout, size, draft)
+        self.size, self.fingerprint = size, self._folder.name
         index = json.loads((self._folder / "index.json").read_bytes())
         self.joints: Joints = np.fromfile(self._folder / "joints", np.float32).reshape(
             -1, len(layout)
@@ -81,6 +105,10 @@ class CachedRecording:
         """The `frame_digests` of each of `labelled`."""
         self.scored: list[int] = index["scored"]
         """Those of `labelled` that validation scores."""
+        self.partless: list[int] = index["partless"]
+        """Those of `labelled` whose label shows an instrument, but not its parts."""
+        self.guessed_parts: dict[int, Mask] = {}
+        """By frame, a model's parts for such a label."""
         self._label_slots = {frame: slot for slot, frame in enumerate(self.labelled)}
 
     def __len__(self) -> int:
@@ -95,14 +123,21 @@ class CachedRecording:
         return np.stack([self._read("pictures", frame, (*self.size[::-1], 3)) for frame in frames])
 
     def label(self, frame: int) -> Target | None:
-        slot = self._label_slots.get(frame)
-        return None if slot is None else Target(*self._read("labels", slot, (3, *self.size[::-1])))
+        if (slot := self._label_slots.get(frame)) is None:
+            return None
+        target = Target(*self._read("labels", slot, (4, *self.size[::-1])))
+        if frame in self.guessed_parts:
+            unknown = (target.parts == 0) & (target.mask > 127)
+            target.parts[unknown] = self.guessed_parts[frame][unknown]
+        return target
 
     def scored_label(self, frame: int) -> ScoredLabel:
         with np.load(self._folder / f"{frame}.npz") as file:
             height, width, top, bottom, left, right = file["canvas"].tolist()
             canvas = Canvas((height, width), np.s_[top:bottom, left:right])
-            return ScoredLabel(canvas, file["mask"], file["ignore"])
+            return ScoredLabel(
+                canvas, file["mask"], file["ignore"], file["parts"], file.get("draft")
+            )
 
     def looks(self) -> list[bytes]:
         """Return each frame's `fingerprint`, by which a copy of it is known."""
@@ -114,21 +149,42 @@ class CachedRecording:
         return np.fromfile(self._folder / name, np.uint8, count, offset=slot * count).reshape(shape)
 
 
-def _decode(recording: Recording, layout: JointLayout, size: Size, folder: Path) -> None:
+def _decoded(recording: Recording, layout: JointLayout, size: Size) -> Path:
+    """Find the recording's folder in the user's cache, and fill it if the recording has changed."""
+    wanted = recording.path.resolve(), recording.options, layout, size
+    home = cache_folder("frames") / digest_value(wanted)
+    stamps = [(path, path.stat()) for path in recording.files()]
+    changes = [(path.name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stamps]
+    folder = home / digest_value((FORMAT_VERSION, __version__, home.name, changes))
+    home.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(home.with_suffix(".lock")):  # the processes of one machine share the work
+        if not folder.exists():
+            shutil.rmtree(home, ignore_errors=True)  # an earlier state of the source
+            title = f"Decoding {recording.name}"
+            frames = track(recording.frames(layout), title, recording.frame_count)
+            examples = (Example.of(frame, recording) for frame in frames)
+            with staged(folder) as draft:
+                _write(examples, recording.label_count, layout, size, draft)
+    return folder
+
+
+def _write(
+    examples: Iterable[Example], label_count: int, layout: JointLayout, size: Size, folder: Path
+) -> None:
     folder.mkdir()
     index: dict[str, list[object]] = {
-        name: [] for name in ("starts", "labelled", "model_labelled", "digests", "scored")
+        name: []
+        for name in ("starts", "labelled", "model_labelled", "partless", "digests", "scored")
     }
-    spacing = math.ceil(recording.label_count / SCORED_FRAMES) or 1
+    spacing = math.ceil(label_count / SCORED_FRAMES) or 1
     preprocessor = Preprocessor(layout)
-    frames = track(recording.frames(layout), f"Decoding {recording.name}", recording.frame_count)
     with (
         (folder / "pictures").open("wb") as pictures,
         (folder / "labels").open("wb") as labels,
         (folder / "joints").open("wb") as joints,
         (folder / "looks").open("wb") as looks,
     ):
-        for number, frame in enumerate(frames):
+        for number, (frame, digests, draft) in enumerate(examples):
             prepared = preprocessor.prepare(frame.rgb, frame.joints, frame.starts_window)
             shape, (rows, columns) = prepared.canvas
             index["starts"] += [number] * prepared.reset
@@ -138,18 +194,23 @@ def _decode(recording: Recording, layout: JointLayout, size: Size, folder: Path)
             if frame.label is None:
                 continue
             blank = np.zeros_like(frame.label)
-            ignore, parts = (blank if x is None else x for x in (frame.ignore, frame.parts))
-            whole = Target(frame.label, ~ignore, parts).resized((shape[1], shape[0]))
+            known = frame.ignore, frame.parts, frame.instruments
+            ignore, parts, ids = (blank if x is None else x for x in known)
+            whole = Target(frame.label, ~ignore, parts, ids).resized((shape[1], shape[0]))
             labels.writelines(
                 x.tobytes() for x in Target(*(x[rows, columns] for x in whole)).resized(size)
             )
             if len(index["labelled"]) % spacing == 0:
                 index["scored"].append(number)
                 canvas = [*shape, rows.start, rows.stop, columns.start, columns.stop]
-                np.savez_compressed(
-                    folder / str(number), canvas=canvas, mask=frame.label, ignore=ignore
-                )
+                layers: dict[str, Any] = {"mask": frame.label, "ignore": ignore, "parts": parts}
+                if draft:
+                    layers["draft"] = at_size_of(frame.label, decode_mask(draft.read_bytes()))
+                np.savez_compressed(folder / str(number), canvas=canvas, **layers)
             index["labelled"].append(number)
             index["model_labelled"] += [number] * frame.model_labelled
-            index["digests"].append(frame_digests(frame))
+            index["digests"].append(digests)
+            index["partless"] += [number] * (
+                2 * cv2.countNonZero(parts) < cv2.countNonZero(frame.label)
+            )
     (folder / "index.json").write_text(json.dumps(index))

@@ -63,7 +63,7 @@ def recorded_clip(
     targets = [*map(recording.label, window[:-1]), last or recording.label(window[-1])]
     for time, target in enumerate(targets):
         if target:
-            masks[time], trusted[time], parts[time] = target.resized(size)
+            masks[time], trusted[time], parts[time], ids[time] = target.resized(size)
     return Clip(frames, masks, trusted, parts, ids, recording.joints[window])
 
 

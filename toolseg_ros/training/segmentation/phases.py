@@ -1,6 +1,7 @@
 """The phases of supervised training, and their score on recordings that are held out."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,17 +9,24 @@ import numpy as np
 import torch
 from torch import nn
 
+from toolseg_ros.arrays import Floats, Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.evaluation import FrameScore, score_frame, summarise
+from toolseg_ros.models import ModelFile
 from toolseg_ros.models.network import Network
-from toolseg_ros.stream import WINDOW, write_mask
+from toolseg_ros.stream import WINDOW, Part, at_size_of, resize_classes, write_mask
 from toolseg_ros.training.config import TrainingConfig
-from toolseg_ros.training.data.cache import CachedRecording
+from toolseg_ros.training.data.cache import CachedRecording, ScoredLabel
 from toolseg_ros.training.data.split import Split
 from toolseg_ros.training.phase import Phase
 from toolseg_ros.training.segmentation.batches import ClipBatches, EncodedViews
 from toolseg_ros.training.segmentation.loss import SegmentationObjective
-from toolseg_ros.training.segmentation.pseudo_labels import PseudoLabels
+from toolseg_ros.training.segmentation.pseudo_labels import (
+    PseudoLabels,
+    likeliest_parts,
+    teach_parts,
+)
+from toolseg_ros.training.verdict import Case, Verdict, judge
 
 CPC_RATE = 0.1
 """Fine-tuning should adapt what the CPC encoders have learnt, not replace it."""
@@ -54,7 +62,11 @@ def segmentation_phases(
             data.training, network.spec.layout, config, stage, backbone.masks_per_window, guesses
         )
         views = EncodedViews(batches, network, scratch / str(number))
-        preparations = [guesses.make] * bool(stage.self_labels) + [views.make] * bool(stage.views)
+        preparations: list[Callable[[float], None]] = [guesses.make] * bool(stage.self_labels)
+        if stage.parts_teacher:
+            teacher = ModelFile.read(stage.parts_teacher)
+            preparations.append(partial(teach_parts, teacher, network, data.training))
+        preparations += [views.make] * bool(stage.views)
         phase = Phase(
             f"segmentation {number} of {len(config.stages)}",
             SegmentationObjective(network, config, stage),
@@ -82,15 +94,60 @@ def held_out_iou(
 
 
 @torch.no_grad()
-def _scores(network: Network, recording: CachedRecording, length: int) -> Iterator[FrameScore]:
-    device = next(network.parameters()).device
+def scored_logits(network: Network, recording: CachedRecording, length: int) -> list[Floats]:
+    """Run the network on the window of `length` that ends at each of the scored frames."""
+    device, found = next(network.parameters()).device, []
+    length = min(length, max(map(len, recording.runs)))
     for start in range(0, len(recording.scored), _BATCH_SIZE):
-        sample = recording.scored[start : start + _BATCH_SIZE]
-        windows = [recording.window(last, length) for last in sample]
+        windows = [
+            recording.window(last, length) for last in recording.scored[start:][:_BATCH_SIZE]
+        ]
         inputs = np.stack([*map(recording.pictures, windows)]), recording.joints[windows]
-        logits = network(*(torch.tensor(x, device=device) for x in inputs))[:, -1, 0]
-        for frame, plane in zip(sample, logits.float().cpu().numpy(), strict=True):
-            label = recording.scored_label(frame)
-            mask = np.zeros(label.canvas.shape, np.uint8)
-            write_mask(plane, mask[label.canvas.picture])
-            yield score_frame(mask, label.mask, ignore=label.ignore)
+        logits = network(*(torch.tensor(x, device=device) for x in inputs))[:, -1]
+        found += list(logits.float().cpu().numpy())
+    return found
+
+
+class Comparison:
+    """Remembers what a network makes of the held-out frames, to judge it after it has learnt."""
+
+    def __init__(self, network: Network, held_out: Sequence[CachedRecording]) -> None:
+        self._network, self._held_out = network, held_out
+        began = time.monotonic()
+        self._before = self._logits()
+        self.seconds = time.monotonic() - began
+        """About what the verdict will take."""
+
+    def verdict(self) -> Verdict:
+        labels = (each.scored_label(frame) for each in self._held_out for frame in each.scored)
+        by_model = any(each.model_labelled for each in self._held_out)
+        return judge(map(_case, labels, self._before, self._logits()), by_model)
+
+    def _logits(self) -> list[Floats]:
+        network = self._network.eval()
+        return [x for each in self._held_out for x in scored_logits(network, each, WINDOW)]
+
+
+def _scores(network: Network, recording: CachedRecording, length: int) -> Iterator[FrameScore]:
+    for frame, logits in zip(
+        recording.scored, scored_logits(network, recording, length), strict=True
+    ):
+        label = recording.scored_label(frame)
+        yield score_frame(_mask(logits, label), label.mask, ignore=label.ignore)
+
+
+def _case(label: ScoredLabel, before: Floats, after: Floats) -> Case:
+    parts = np.zeros(label.canvas.shape, np.uint8)
+    picture = parts[label.canvas.picture]
+    picture[:] = np.maximum(*(likeliest_parts(x, picture.shape[::-1]) for x in (before, after)))
+    # Where the label tells no part, jaws are what either model would call so.
+    parts = np.where(label.parts, label.parts, resize_classes(parts, label.mask.shape[::-1]))
+    jaws = (parts == Part.JAWS) * np.uint8(255)
+    masks = _mask(before, label), _mask(after, label)
+    return Case(label.mask, label.ignore, jaws, label.draft, masks)
+
+
+def _mask(logits: Floats, label: ScoredLabel) -> Mask:
+    mask = np.zeros(label.canvas.shape, np.uint8)
+    write_mask(logits[0], mask[label.canvas.picture])
+    return at_size_of(label.mask, mask)
