@@ -1,0 +1,1 @@
+"""Physically based renders of the dVRK's CAD meshes, as labelled pictures to train on."""
