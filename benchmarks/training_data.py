@@ -27,7 +27,10 @@ def main(data: Path, out: Path, share: Path = Path("/usr/share")) -> None:
         folder = shutil.copytree(source, out / "train" / source.name, copy_function=shutil.copyfile)
         folder.chmod(0o755)
         for types in source.glob("types/*"):
-            _write(folder / "ignore" / f"{types.stem}.png", _doubtful(np.array(Image.open(types))))
+            kinds = np.array(Image.open(types))
+            _write(folder / "ignore" / f"{types.stem}.png", _doubtful(kinds))
+            if len(set(np.unique(kinds)) - {0, HAND_HELD}) > 1:  # Then types tell tools apart.
+                _write(folder / "instruments" / f"{types.stem}.png", Image.fromarray(kinds // 32))
     for picture in data.glob("no_instrument/images/*"):
         scored = int(picture.stem[-2:]) in SCORED_EMPTY
         _write_empty(

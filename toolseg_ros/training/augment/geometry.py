@@ -50,14 +50,13 @@ def transplant(clip: Clip, donor: Clip, rng: Generator, gentle: bool = False) ->
         alpha = cv2.GaussianBlur(cv2.max(tool, patch), (5, 5), softness).astype(np.float32) / 255
         lit = cv2.transform(moved.frames[time], light)
         frames[time] = cv2.blendLinear(lit, frames[time], alpha, 1 - alpha)
-    # At an outline, the blended mask and the nearest classes may differ by a pixel.
-    on_top = (moved.masks > 127) & ((moved.ids > 0) | ~donor.ids.any())
+    on_top = moved.masks > 127
     return Clip(
         frames,
         np.maximum(clip.masks, moved.masks),
         np.where(on_top, moved.trusted, clip.trusted),
         np.where(on_top, moved.parts, clip.parts),
-        np.where(on_top, moved.ids + _PASTED_ID, clip.ids),
+        np.where(on_top, (moved.ids + _PASTED_ID) * (moved.ids > 0), clip.ids),
         moved.joints,
     )
 

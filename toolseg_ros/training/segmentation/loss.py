@@ -12,7 +12,7 @@ from toolseg_ros.stream import Part
 from toolseg_ros.training.config import Stage, TrainingConfig
 from toolseg_ros.training.segmentation.batches import ClipBatch
 
-PARTS_WEIGHT, SEAM_WEIGHT = 0.3, 0.3
+PARTS_WEIGHT, SEAM_WEIGHT = 0.4, 0.8
 """Beside the mask's Dice loss."""
 _PART_WEIGHTS = (1.0, 2.0, 3.0)  # Roughly evens out the areas of shafts, wrists and jaws.
 
@@ -43,6 +43,7 @@ def parts_loss(logits: Tensor, parts: Tensor) -> Tensor:
 
 def seams(ids: Tensor, inside: Tensor) -> Tensor:
     """Mark the pixels of (N, 1, h, w) that have two instruments within two pixels of them."""
+    inside = inside & (ids > 0)  # An id is often missing along an outline.
     highest = F.max_pool2d(_as_channels(torch.where(inside, ids, -1.0)), 5, 1, 2)
     lowest = -F.max_pool2d(_as_channels(torch.where(inside, -ids, -256.0)), 5, 1, 2)
     return inside & (highest > lowest).reshape(inside.shape)
@@ -122,7 +123,7 @@ class SegmentationObjective(nn.Module):
         loss = PARTS_WEIGHT * parts_loss(logits[:, 1:4], (parts * inside)[:, 0])
         if logits.shape[1] > 4:
             known, target = (inside & (ids > 0)).float(), seams(ids.float(), inside).float()
-            weight = known * (1 + 4 * target)  # Seams are rare.
+            weight = known * (1 + target)  # Seams are rare.
             entropy = F.binary_cross_entropy_with_logits(
                 logits[:, 4:], target, weight, reduction="sum"
             )
