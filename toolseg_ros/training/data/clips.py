@@ -17,6 +17,8 @@ FIRST_SCENE = 2**32
 """Training draws its scenes from this seed upwards, clear of any that people type and score."""
 
 SIMULATED_TRACKS = 100
+_RIM = 6
+"""Pixels. Labels often stop short of the picture's edge."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,18 @@ def recorded_clip(
     for time, target in enumerate(targets):
         if target:
             masks[time], trusted[time], parts[time], ids[time] = target.resized(size)
+            if not ids[time].any():
+                ids[time] = lone_instruments(masks[time])
     return Clip(frames, masks, trusted, parts, ids, recording.joints[window])
+
+
+def lone_instruments(mask: Mask) -> Mask:
+    """Number the pieces of a mask that enter the picture just once, as one instrument does."""
+    count, pieces = cv2.connectedComponents((mask > 127).view(np.uint8))
+    inner = pieces[_RIM:-_RIM, _RIM:-_RIM]
+    around = np.concatenate([inner[0], inner[:, -1], inner[-1, ::-1], inner[::-1, 0]])
+    entries = np.bincount(around[around != np.roll(around, 1)], minlength=count)
+    return np.asarray((np.arange(count) * (entries == 1)).astype(np.uint8)[pieces])
 
 
 def doubt_colourless(clip: Clip) -> Clip:

@@ -1,18 +1,19 @@
-# The second half of the shipped model's recipe, with --from the model of the first.
-# It learns the accurate model's masks of the unlabelled video too, and then trains on clips.
+# The second step of the shipped model's recipe, with --from the model of the first.
+# It adds the rendered pictures, and the accurate model's masks of the unlabelled video.
 preset: starter
+simulation: 0.08
+emphasis: {rendered: 3, empty: 1.5}
 stages:
   - frames: 1
-    share: 0.95
-    learning_rate: 1.2e-3
-    encoder_rate: 0.4
+    batch_size: 12
+    learning_rate: 1.3e-3
+    encoder_rate: 0.45
     frozen_early: true
-    weight_decay: 0.05
+    weight_decay: 0.03
     boundary: 4
     jaws: 2
-    self_labels: 0.08
+    self_labels: 0.06
     teacher: accurate
-    guesses: 120
-  - {frames: 10, share: 0.05, batch_size: 4, learning_rate: 5.0e-5, encoder_rate: 0, frozen_norms: true, boundary: 4, jaws: 2}
-simulation: 0.22
-augment: {gentle: 0.3, degrade: 0.35, shadows: 0.25, thread: 0.15, occlusion: 0.04, transplant: 0.3}
+    parts_teacher: accurate
+    guesses: 250
+augment: {gentle: 0.25, degrade: 0.4, lamp: 0.2, shadows: 0.15, thread: 0.06, polish: 0.15, transplant: 0.3}
