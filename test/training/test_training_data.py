@@ -193,3 +193,15 @@ def test_dice_loss_is_the_textbook_one_on_trusted_pixels():
     assert dice_loss(guess, target, weight).item() == pytest.approx(0.5, abs=0.002)
     weight[..., :25] = 0
     assert dice_loss(guess, target, weight).item() == pytest.approx(1 / 3, abs=0.002)
+
+
+def test_a_cache_that_is_being_read_outlives_a_change_of_the_labels(tmp_path):
+    folder = write_folder(tmp_path / "run")
+    running = cached(folder)
+    home = running._folder.parent
+    (folder / "ground_truth/2.png").unlink()
+    assert cached(folder).labelled == [5]
+    assert running.pictures([3]).min() == 103 and running.label(2).mask.any()
+    del running
+    (folder / "ground_truth/5.png").unlink()
+    assert [cached(folder).fingerprint] == [path.name for path in home.iterdir()]

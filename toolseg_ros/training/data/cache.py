@@ -1,9 +1,13 @@
 """Recordings decoded once, at the network's size, and read back a frame at a time."""
 
+import fcntl
 import json
 import math
+import os
 import shutil
+import weakref
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -88,7 +92,7 @@ class CachedRecording:
             labels = sum(example.frame.label is not None for example in examples)
             _write(examples, labels, layout, size, self._folder)
         else:
-            recording, self._folder = source, _decoded(source, layout, size)
+            recording, self._folder = source, self._decoded(source, layout, size)
         self.name, self.path = recording.name, recording.path
         self.size, self.fingerprint = size, self._folder.name
         index = json.loads((self._folder / "index.json").read_bytes())
@@ -144,28 +148,40 @@ class CachedRecording:
         rows = np.fromfile(self._folder / "looks", np.uint8).reshape(len(self), -1)
         return [row.tobytes() for row in rows]
 
+    def _decoded(self, recording: Recording, layout: JointLayout, size: Size) -> Path:
+        """Find the recording's folder in the user's cache, and fill it if that is out of date."""
+        wanted = recording.path.resolve(), recording.options, layout, size
+        home = cache_folder("frames") / digest_value(wanted)
+        stamps = [(path, path.stat()) for path in recording.files()]
+        changes = [(path.name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stamps]
+        folder = home / digest_value((FORMAT_VERSION, __version__, home.name, changes))
+        home.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(home.with_suffix(".lock")):  # the processes of one machine share the work
+            if not folder.exists():
+                for earlier in home.glob("[!.]*"):
+                    _delete_unless_read(earlier)
+                title = f"Decoding {recording.name}"
+                frames = track(recording.frames(layout), title, recording.frame_count)
+                examples = (Example.of(frame, recording) for frame in frames)
+                with staged(folder) as draft:
+                    _write(examples, recording.label_count, layout, size, draft)
+            handle = os.open(folder, os.O_RDONLY)
+            weakref.finalize(self, os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_SH)
+        return folder
+
     def _read(self, name: str, slot: int, shape: tuple[int, ...]) -> Rgb:
         count = int(np.prod(shape))
         return np.fromfile(self._folder / name, np.uint8, count, offset=slot * count).reshape(shape)
 
 
-def _decoded(recording: Recording, layout: JointLayout, size: Size) -> Path:
-    """Find the recording's folder in the user's cache, and fill it if the recording has changed."""
-    wanted = recording.path.resolve(), recording.options, layout, size
-    home = cache_folder("frames") / digest_value(wanted)
-    stamps = [(path, path.stat()) for path in recording.files()]
-    changes = [(path.name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stamps]
-    folder = home / digest_value((FORMAT_VERSION, __version__, home.name, changes))
-    home.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(home.with_suffix(".lock")):  # the processes of one machine share the work
-        if not folder.exists():
-            shutil.rmtree(home, ignore_errors=True)  # an earlier state of the source
-            title = f"Decoding {recording.name}"
-            frames = track(recording.frames(layout), title, recording.frame_count)
-            examples = (Example.of(frame, recording) for frame in frames)
-            with staged(folder) as draft:
-                _write(examples, recording.label_count, layout, size, draft)
-    return folder
+def _delete_unless_read(folder: Path) -> None:
+    """Delete an earlier state of a recording, unless a training run holds its lock."""
+    handle = os.open(folder, os.O_RDONLY)
+    with suppress(BlockingIOError):
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        shutil.rmtree(folder, ignore_errors=True)
+    os.close(handle)
 
 
 def _write(
