@@ -13,6 +13,7 @@ from toolseg_ros.labelling import select
 from toolseg_ros.labelling.recording import LabelledRecording
 from toolseg_ros.labelling.select import Glance, most_useful
 from toolseg_ros.labels import Origin
+from toolseg_ros.models import accurate
 from toolseg_ros.recordings import open_recording
 from toolseg_ros.stream import DEFAULT_LAYOUT
 
@@ -26,7 +27,7 @@ def test_each_scene_is_chosen_however_short_but_for_labelled_and_blank_ones():
     scenes = [None] * 10 + [0] * 40 + [1] * 4 + [2] * 6 + [3] * 10
     labelled = [place == 65 for place in range(len(scenes))]
     chosen = most_useful([glance(scene) for scene in scenes], labelled, 3)
-    assert [scenes[place] for place in chosen] == [0, 1, 2]
+    assert [scenes[place] for place in sorted(chosen)] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("doubtful", range(3))
@@ -38,7 +39,7 @@ def test_among_equals_the_doubtful_scene_comes_first(doubtful):
 
 def test_a_scene_that_never_changes_is_sampled_throughout():
     chosen = most_useful([glance(0)] * 90, [False] * 90, 3)
-    assert [place // 30 for place in chosen] == [0, 1, 2]
+    assert [place // 30 for place in sorted(chosen)] == [0, 1, 2]
 
 
 @pytest.mark.slow
@@ -66,8 +67,43 @@ def test_the_work_does_not_grow_with_the_recording(tmp_path, tiny_model, monkeyp
     segment = segmenter.predict_frame
     monkeypatch.setattr(segmenter, "predict_frame", lambda f: seen.append(f.name) or segment(f))
     monkeypatch.setattr(select, "CANDIDATES", 10)
-    assert len(list(select.select_frames(LabelledRecording(bag), segmenter, 2))) == 2
+    assert len(list(select.select_frames(LabelledRecording(bag), segmenter, segmenter, 2))) == 2
     assert seen == [str(bags.stamp_of(number)) for number in range(0, 200, 20)]
+
+
+@pytest.mark.slow
+def test_drafts_are_by_the_accurate_model_unless_that_needs_a_network(clip, toolseg, monkeypatch):
+    pictures = [frame.rgb for frame in read_frames(clip)]
+    with monkeypatch.context() as patch:
+        slow = Segmenter.load()
+        patch.setattr(slow, "segment", lambda _: box(9))
+        patch.setattr(Segmenter, "load", lambda model, _: {"accurate": slow}[model])
+        assert toolseg("label", "select", clip, "-n", 1, "--out", "slow").code == 0
+    np.testing.assert_array_equal(load(next(Path("slow/masks").iterdir())), box(9))
+
+    def offline(*_, **__):
+        raise OSError("no route")
+
+    monkeypatch.delenv(accurate.FOLDER_VARIABLE, raising=False)
+    monkeypatch.setattr(accurate, "hf_hub_download", offline)
+    result = toolseg("label", "select", clip, "--out", "quick")
+    assert "The starter model makes the drafts" in result.err and "TOOLSEG_DINOV2" in result.err
+    np.testing.assert_array_equal(load("quick/masks/frame3.png"), stepped_masks(None, pictures)[3])
+
+
+def test_a_long_video_is_sampled_just_after_its_key_frames(tmp_path, monkeypatch):
+    video = write_video(tmp_path / "run.mp4", "libx264", {"x264-params": "keyint=10:scenecut=0"})
+    assert open_recording(video).quick_frames() is None
+    monkeypatch.setattr("toolseg_ros.recordings.video.recording._QUICK_PIXELS", 7 * 64 * 48)
+    recording = open_recording(video)
+    wanted = select.sampler(recording, 4, {"15", "27"}, {"15"})
+    assert [f.name for f in recording.frames(DEFAULT_LAYOUT, wanted)] == [
+        "0",
+        "10",
+        "15",
+        "20",
+        "30",
+    ]
 
 
 def write_video(path, codec, options):

@@ -1,6 +1,7 @@
 """`toolseg label select`."""
 
 import shlex
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -15,7 +16,9 @@ def select(
     out: label_options.Out,
     count: Annotated[int, Option("--count", "-n", min=1, max=500, help="How many frames.")] = 10,
     format_name: label_options.Format = "png",
-    model: options.Model = None,
+    model: Annotated[
+        Path | None, Option(help="The model that makes the drafts.", show_default="accurate")
+    ] = None,
     device: options.Device = "auto",
     classes: options.Classes = None,
     frames: options.Frames = None,
@@ -28,7 +31,7 @@ def select(
     from toolseg_ros.inference import Segmenter
     from toolseg_ros.labelling.exchange.exporting import write_export
     from toolseg_ros.labelling.recording import LabelledRecording
-    from toolseg_ros.labelling.select import select_frames
+    from toolseg_ros.labelling.select import load_drafter, select_frames
     from toolseg_ros.outputs import staged
     from toolseg_ros.recordings import ReadOptions
 
@@ -39,7 +42,10 @@ def select(
     labelled = LabelledRecording(recording, reading)
     labelled.check_output(out, model)
     with staged(out) as draft:
-        selected = select_frames(labelled, Segmenter.load(model, device), count)
+        drafter = load_drafter(model, device)
+        is_slow = drafter.spec.architecture.network == "accurate"
+        chooser = Segmenter.load(None, device) if is_slow else drafter
+        selected = select_frames(labelled, chooser, drafter, count)
         written = write_export(draft, format_name, selected)
     in_place = format_name == "png" and out.is_dir()
     view = same_view(image_topic, labels, side_by_side)

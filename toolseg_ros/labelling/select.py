@@ -3,8 +3,10 @@
 Those are the few that best stand for all others, and most of all for the doubtful ones.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import count as count_up
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -14,11 +16,11 @@ from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter, read_ahead
 from toolseg_ros.labelling.exchange.frames import Outgoing
-from toolseg_ros.labelling.recording import LabelledRecording
-from toolseg_ros.labels import Annotation, Label, Origin, decode_mask, fingerprint, frame_key
+from toolseg_ros.labelling.recording import LabelledRecording, spaced
+from toolseg_ros.labels import Annotation, Label, Origin, fingerprint, frame_key, in_order
 from toolseg_ros.progress import track
-from toolseg_ros.recordings import Recording
-from toolseg_ros.stream import at_size_of, encode_png, shrink
+from toolseg_ros.recordings import Recording, Wanted
+from toolseg_ros.stream import at_size_of, shrink
 
 CANDIDATES = 600
 """However long the recording, the model sees this many frames, or three for each one wanted."""
@@ -27,6 +29,8 @@ _MOST_LABELLED = 150
 _WORKING_SIZE, _GLANCE_SIZE = (192, 144), (16, 12)
 _BLANK_SPREAD = 3  # Grey levels: a covered lens, or a camera that is starting.
 _TIME_WEIGHT = 0.1  # Enough to spread the choice over a scene that never changes.
+
+logger = logging.getLogger(__name__)
 
 
 class Glance(NamedTuple):
@@ -52,44 +56,95 @@ class Glance(NamedTuple):
         return cls(look.ravel(), shape.ravel(), float(doubt), bool(blank))
 
 
-class _Seen(NamedTuple):
-    name: str
-    glance: Glance
-    draft: bytes
+def load_drafter(model: Path | None, device: str) -> Segmenter:
+    """Load the model that drafts masks: by default `accurate`, where DINOv2 can be had."""
+    if model is None:
+        from toolseg_ros.models.accurate import MissingBackboneError  # It imports torch.
+
+        try:
+            return Segmenter.load("accurate", device)
+        except MissingBackboneError as fault:
+            logger.warning(f"The starter model makes the drafts, because {fault}")
+    return Segmenter.load(model, device)
+
+
+def choose_frames(
+    source: LabelledRecording,
+    segmenter: Segmenter,
+    count: int,
+    candidates: int | None = None,
+    report: Callable[[float], None] = lambda _: None,
+) -> list[str]:
+    """Name up to `count` frames that no person has labelled, the most useful first.
+
+    `segmenter` sees `candidates` frames, so it should be quick. `report` is told the share done.
+    """
+    recording, labels = source.recording, source.store.labels()
+    done = {key for key, label in labels.items() if label.usable and not label.origin.machine_made}
+    candidates = max(candidates or CANDIDATES, 3 * count)
+    known = set(spaced(in_order(done), _MOST_LABELLED))
+    total = min(candidates + len(known), recording.frame_count)
+    glances: dict[str, Glance] = {}
+    wanted = sampler(recording, candidates, done, known)
+    with read_ahead(recording.frames(segmenter.layout, wanted)) as frames:
+        for frame in track(frames, "Looking", total):
+            glances[frame.name] = Glance.take(frame.rgb, segmenter.predict_frame(frame).probability)
+            report(min(len(glances) / total, 1))
+    names = list(glances)
+    places = most_useful(list(glances.values()), [frame_key(name) in done for name in names], count)
+    return [names[place] for place in places]
 
 
 def select_frames(
-    source: LabelledRecording, segmenter: Segmenter, count: int
+    source: LabelledRecording, chooser: Segmenter, drafter: Segmenter, count: int
 ) -> Iterator[Outgoing]:
-    """Yield up to `count` frames that no person has labelled, and record their drafts.
+    """Yield the frames of `choose_frames` in the recording's order, and record their drafts.
 
     Where a machine has labelled the frame already, that label is the draft.
     """
     source.check_pictures()
     recording, labels = source.recording, source.store.labels()
-    done = {key for key, label in labels.items() if label.usable and not label.origin.machine_made}
-    seen = _look(recording, segmenter, done, max(CANDIDATES, 3 * count))
-    labelled = [frame_key(each.name) in done for each in seen]
-    if all(labelled):
+    if not (chosen := set(choose_frames(source, chooser, count))):
         raise ToolsegError(
             f"every frame of {recording.path} has a label already (--labels DIR starts afresh)"
         )
-    places = most_useful([each.glance for each in seen], labelled, count)
-    drafts = {seen[place].name: seen[place].draft for place in places}
-    for frame in recording.frames(segmenter.layout, drafts.__contains__):
-        label = labels.get(frame_key(frame.name))
-        made = source.annotation(frame, label) if label and label.usable else None
-        mask = at_size_of(frame.rgb, made.mask) if made else decode_mask(drafts[frame.name])
-        source.store.put_draft(frame.name, mask, fingerprint(frame.rgb))
-        yield Outgoing(frame.name, frame.rgb, Annotation(mask), Label(Origin.DRAFT))
+    wanted = set(chosen)
+    for back in range(1, drafter.window):
+        pairs = zip(recording.names, recording.names[back:], strict=False)
+        wanted |= {earlier for earlier, name in pairs if name in chosen}
+    frames = recording.frames(drafter.layout, wanted.__contains__)
+    for frame in track(frames, "Drafting", len(wanted)):
+        mask = drafter.segment(frame)
+        if frame.name in chosen:
+            label = labels.get(frame_key(frame.name))
+            made = source.annotation(frame, label) if label and label.usable else None
+            mask = at_size_of(frame.rgb, made.mask) if made else mask
+            source.store.put_draft(frame.name, mask, fingerprint(frame.rgb))
+            yield Outgoing(frame.name, frame.rgb, Annotation(mask), Label(Origin.DRAFT))
+
+
+def sampler(recording: Recording, count: int, labelled: Set[str], known: Set[str]) -> Wanted:
+    """Want the `known` frames, and `count` evenly spaced ones that are not `labelled`, by key."""
+    quick = recording.quick_frames()
+    free = max(len(quick - labelled) if quick else _count_unlabelled(recording, labelled), 1)
+    calls = count_up()
+
+    def wants(name: str) -> bool:
+        if (key := frame_key(name)) in labelled:
+            return key in known
+        return (quick is None or name in quick) and next(calls) * count % free < count
+
+    return wants
 
 
 def most_useful(glances: Sequence[Glance], labelled: Sequence[bool], count: int) -> list[int]:
-    """Return the places of up to `count` frames that are not yet labelled.
+    """Return the places of up to `count` frames that are not yet labelled, the most useful first.
 
     Each in turn is the one that brings all frames nearest to a labelled one. The most doubtful
     frames weigh three times as much as the least, both as the one to choose and as the rest.
     """
+    if all(labelled):
+        return []
     distances = _distances(glances)
     doubts = np.array([glance.doubt for glance in glances])
     weights = 0.5 + np.searchsorted(np.sort(doubts), doubts) / len(doubts)
@@ -102,7 +157,7 @@ def most_useful(glances: Sequence[Glance], labelled: Sequence[bool], count: int)
         best = int(np.where(free, gains, -1).argmax())
         chosen.append(best)
         free[best], nearest = False, np.minimum(nearest, distances[best])
-    return sorted(chosen)
+    return chosen
 
 
 def _distances(glances: Sequence[Glance]) -> Floats:
@@ -115,23 +170,7 @@ def _distances(glances: Sequence[Glance]) -> Floats:
     return np.asarray(np.sqrt(np.maximum(squared, 0)), np.float32)
 
 
-def _look(recording: Recording, segmenter: Segmenter, done: set[str], limit: int) -> list[_Seen]:
-    """Run the model on evenly spaced frames: candidates, and some that have labels."""
-    free = max(recording.frame_count - len(done), 1)
-    take_free, take_done = _evenly(limit, free), _evenly(_MOST_LABELLED, max(len(done), 1))
-    frames = recording.frames(
-        segmenter.layout, lambda name: take_done() if frame_key(name) in done else take_free()
-    )
-    seen = []
-    with read_ahead(frames) as ready:
-        for frame in track(ready, "Looking", min(limit, free) + min(_MOST_LABELLED, len(done))):
-            found = segmenter.predict_frame(frame)
-            glance = Glance.take(frame.rgb, found.probability)
-            seen.append(_Seen(frame.name, glance, encode_png(found.mask)))
-    return seen
-
-
-def _evenly(share: int, of: int) -> Callable[[], bool]:
-    """Make a function that says yes `share` times in `of`."""
-    calls = count_up()
-    return lambda: next(calls) * share % of < share
+def _count_unlabelled(recording: Recording, labelled: Set[str]) -> int:
+    if labelled and recording.options.frames:  # Some labels may lie outside the range.
+        return sum(frame_key(name) not in labelled for name in recording.names)
+    return recording.frame_count - len(labelled)

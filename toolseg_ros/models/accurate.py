@@ -38,6 +38,10 @@ _TIMM_NAMES = {
 }
 
 
+class MissingBackboneError(ToolsegError):
+    """DINOv2 is not on this machine, and cannot be downloaded."""
+
+
 class Dinov2(nn.Module):
     """Three layers of DINOv2's patch features, side by side, at a sixteenth of the image's size.
 
@@ -129,7 +133,7 @@ def _weights_file() -> Path:
     try:
         return Path(hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION))
     except OSError as error:
-        raise ToolsegError(
+        raise MissingBackboneError(
             f"the accurate model needs {REPOSITORY} (346 MB) from the Hugging Face hub, or in a "
             f"folder that {FOLDER_VARIABLE} names: {one_line(error)}"
         ) from error

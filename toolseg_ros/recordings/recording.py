@@ -177,6 +177,10 @@ class Recording(ABC):
             return len(self.labels)
         return sum(map(self.has_label, self.names))
 
+    def quick_frames(self) -> set[str] | None:
+        """Name frames from all over the recording that are quick to reach. None means any."""
+        return None
+
     def has_label(self, name: str) -> bool:
         """Tell whether the frame `name` will come with a label, without reading that."""
         label = self.labels.by_frame.get(key := frame_key(name))

@@ -94,6 +94,15 @@ class VideoFile:
         """How the stored pictures become the ones that are shown."""
         return self._clips[0].display
 
+    @property
+    def pixels(self) -> int:
+        """How many a stored picture has."""
+        return math.prod(self._clips[0].size)
+
+    def depths(self) -> Integers:
+        """Tell for each frame about how many others must be decoded to reach it."""
+        return np.concatenate([clip.depths() for clip in self._clips])
+
     def pictures(
         self, wanted: Set[int], on_damage: Callable[[Exception], None]
     ) -> Iterator[tuple[int, Rgb | None]]:
@@ -125,7 +134,7 @@ class _Clip:
         with container:
             codec, name = stream.codec_context, container.format.name
             check_size(codec.width, codec.height)
-            self._size, self._aspect = (codec.width, codec.height), stream.sample_aspect_ratio
+            self.size, self._aspect = (codec.width, codec.height), stream.sample_aspect_ratio
             self.rate = float(stream.average_rate or stream.guessed_rate or DEFAULT_RATE)
             reorders, is_h26x = bool(codec.has_b_frames), codec.name in ("h264", "hevc")
             rows, end = [], 0
@@ -182,11 +191,21 @@ class _Clip:
             if number in wanted:
                 check_size(frame.width, frame.height)
                 display = self.display
-                if (frame.width, frame.height) != self._size:  # The header is another part's.
+                if (frame.width, frame.height) != self.size:  # The header is another part's.
                     display = display._replace(pixel_aspect=aspect)
                 yield number, display.apply(np.asarray(frame.to_ndarray(format="rgb24"), np.uint8))
             if number >= last:
                 return
+
+    def depths(self) -> Integers:
+        """Count each frame from the key frame before it. Without seeking, all cost the same."""
+        numbers = np.arange(len(self))
+        keys = (
+            numbers
+            if self._counted
+            else np.where(np.isin(numbers, self._numbers[self._keys]), numbers, 0)
+        )
+        return numbers - np.maximum.accumulate(keys)
 
     def _number(self, seconds: Doubles, hidden: Flags, reorders: bool) -> tuple[Integers, Integers]:
         numbers, stamps = np.full(len(seconds), -1), np.zeros(0)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
+
 from toolseg_ros.arrays import Mask
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.labels import MaskFolder, StorePlace, entries, named_after
@@ -16,6 +18,7 @@ from toolseg_ros.recordings.video.reader import Display, VideoFile
 from toolseg_ros.stream import SECOND
 
 _SPARE_ROWS = 3  # An encoder that is stopped may lose the last few frames.
+_QUICK_PIXELS = 2000 * 1920 * 1080  # Some seconds of decoding.
 
 
 class VideoRecording(Recording):
@@ -57,6 +60,15 @@ class VideoRecording(Recording):
             )
         delay = self.options.video_delay
         return table.delayed(delay * self.rate) if delay else table
+
+    def quick_frames(self) -> set[str] | None:
+        """Take those that follow most closely on a key frame, unless the video is short."""
+        numbers, affordable = self.numbers, _QUICK_PIXELS // self._videos[0].pixels
+        if len(numbers) <= affordable:
+            return None
+        depths = np.concatenate([video.depths() for video in self._videos])[numbers]
+        deepest = np.sort(depths)[affordable]
+        return {str(numbers[place]) for place in np.flatnonzero(depths <= deepest)}
 
     def files(self) -> list[Path]:
         videos = (video.path for video in self._videos)
