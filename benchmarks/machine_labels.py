@@ -66,7 +66,8 @@ def propagate(
 def _score(title: str, truth: Path, made: LabelledRecording, began: float) -> None:
     seconds = time.process_time() - began
     scores: dict[str, list[float]] = {"unflagged": [], "flagged": []}
-    right: defaultdict[str, list[float]] = defaultdict(list)
+    given: defaultdict[str, list[bool]] = defaultdict(list)
+    right: defaultdict[str, list[bool]] = defaultdict(list)
     for frame in open_recording(truth).frames(JointLayout(())):
         label = made.store.label(frame.name)
         found = label and label.origin.machine_made and made.annotation(frame, label)
@@ -75,13 +76,15 @@ def _score(title: str, truth: Path, made: LabelledRecording, began: float) -> No
             scores["flagged" if label.flag else "unflagged"] += [] if iou is None else [iou]
             for name, ours in found.layers.items():
                 theirs = getattr(frame, name)
-                right[name].append(100 * (ours == theirs)[(found.mask & theirs) > 0].mean())
+                both = (found.mask & theirs) > 0
+                given[name] += (ours > 0)[both].tolist()
+                right[name] += (ours == theirs)[both & (ours > 0)].tolist()
     parts = [
         f"{len(ious)} {kind}, median IoU {median(ious):.1f}, lowest {min(ious):.1f}"
         for kind, ious in scores.items()
         if ious
     ]
-    parts += [f"{name} right in {fmean(shares):.1f}% of pixels" for name, shares in right.items()]
+    parts += [f"{k}: {fmean(given[k]):.1%} given, {fmean(right[k]):.1%} right" for k in given]
     print(f"== {title}: {'; '.join(parts)}; {seconds:.0f} core-seconds")
 
 

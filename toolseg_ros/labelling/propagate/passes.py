@@ -197,7 +197,9 @@ def _blend_layers(ahead: _Logits, behind: _Logits, share: float) -> _Logits:
     shared, blended = {name for name, _ in ahead} & {name for name, _ in behind}, {}
     for key, own in {**ahead, **behind}.items():
         other = np.full_like(own, -_SURE) if key[0] in shared else own
-        blended[key] = _blend(ahead.get(key, other), behind.get(key, other), share)
+        first, second = ahead.get(key, other), behind.get(key, other)
+        # No flag would show a wrong part, so a part is given only where both passes find it.
+        blended[key] = _blend(first, second, share) if key[0] == _IDS else np.minimum(first, second)
     return blended
 
 
