@@ -18,7 +18,7 @@ STORE_MANIFEST = "toolseg-labels.jsonl"
 _LOCK = ".toolseg-lock"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NAME_IN_A_RECORDING = re.compile(
-    r"images|ground_truth|masks|labels|parts|ignore|metadata\.yaml|index\.json"
+    r"images|ground_truth|masks|labels|parts|ignore|instruments|metadata\.yaml|index\.json"
     r"|.*\.(png|jpe?g|bmp|tiff?|webp|mp4|mkv|avi|mov|mcap|db3|bag|zstd|csv|mat)",
     re.IGNORECASE,
 )

@@ -58,3 +58,10 @@ def calibration(error=0.005, seed=12):
 
 def iou(first, second):
     return 100 * np.logical_and(first, second).sum() / np.logical_or(first, second).sum()
+
+
+def stereo_pair():
+    """One shaft that comes down right of the left eye's middle, and left of the right eye's."""
+    bar = np.zeros(SIZE[::-1], np.uint8)
+    bar[:130, 134:154] = 1
+    return [painted(np.roll(bar, shift, axis=1)) for shift in (8, -8)]

@@ -1,5 +1,6 @@
 """`toolseg segment`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +13,17 @@ from toolseg_ros.errors import counted
 def segment(
     recording: options.RecordingPath,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for masks/NAME.png.")],
+    instruments: Annotated[
+        bool,
+        Option("--instruments", help="Also write parts/, instruments/ and instruments.csv."),
+    ] = False,
     overlay: Annotated[
-        Path | None, Option(metavar="FILE.mp4", help="Also write a video with the masks drawn on.")
+        Path | None, Option(metavar="FILE.mp4", help="Also write a video of instruments and tips.")
     ] = None,
     model: options.Model = None,
     calibration: options.Calibration = None,
     device: options.Device = "auto",
+    frames: options.Frames = None,
     image_topic: options.ImageTopic = None,
     video_delay: options.VideoDelay = None,
     side_by_side: options.SideBySide = None,
@@ -26,7 +32,7 @@ def segment(
         Option("--overwrite", help="Replace the overlay, and this command's own files in DIR."),
     ] = False,
 ) -> None:
-    """Write a mask for every frame. A calibration adds the arms and their tips."""
+    """Write a mask for every frame and, if asked, each instrument with its parts and tips."""
     from toolseg_ros.inference import Segmenter
     from toolseg_ros.inference.mask_files import MaskFiles
     from toolseg_ros.models import model_path
@@ -34,14 +40,17 @@ def segment(
     from toolseg_ros.recordings import ReadOptions, open_recording
 
     video_delay = options.delay_of(calibration, video_delay)
-    reading = ReadOptions(image_topic, None, video_delay, side_by_side, read_labels=False)
-    source = open_recording(recording, reading)
-    files = MaskFiles(out, overlay, overwrite)
-    check_outputs(
-        [files.masks, files.arms, files.tips, overlay],
-        [recording, *source.files(), model_path(model), calibration],
+    reading = ReadOptions(
+        image_topic, None, video_delay, side_by_side, read_labels=False, frames=frames
     )
-    count = files.write(Segmenter.load(model, device, calibration=calibration), source)
-    also = f", the arms to {files.arms} and {files.tips}" if calibration else ""
+    source = open_recording(recording, reading)
+    files = MaskFiles(out, overlay, overwrite, instruments, arms=calibration is not None)
+    check_outputs(files.places(), [recording, *source.files(), model_path(model), calibration])
+    left_eye = None
+    if instruments and side_by_side == "right":
+        left_eye = open_recording(recording, replace(reading, side_by_side="left"))
+    count = files.write(Segmenter.load(model, device, calibration=calibration), source, left_eye)
+    masks, *others = (str(out / name) for name in files.names)
+    also = f", with {', '.join(others)}" if others else ""
     also += f", and the overlay to {overlay}" if overlay else ""
-    print(f"Wrote {counted(count, 'mask')} to {files.masks}{also}")
+    print(f"Wrote {counted(count, 'mask')} to {masks}{also}")

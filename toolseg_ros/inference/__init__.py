@@ -2,6 +2,7 @@
 
 from toolseg_ros.inference.backends import open_backend, resolve_device
 from toolseg_ros.inference.concurrency import read_ahead, write_behind
+from toolseg_ros.inference.keypoints import Keypoints
 from toolseg_ros.inference.prediction import Prediction
 from toolseg_ros.inference.preprocessing import Preprocessor
 from toolseg_ros.inference.segmenter import Segmenter
@@ -9,6 +10,7 @@ from toolseg_ros.instruments import Instrument
 
 __all__ = [
     "Instrument",
+    "Keypoints",
     "Prediction",
     "Preprocessor",
     "Segmenter",
