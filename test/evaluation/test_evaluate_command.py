@@ -112,8 +112,8 @@ def test_skipping_frames_far_from_labels_changes_no_score(tmp_path, tiny_model, 
     labelled = [1, 20, 23, 34]
     pictures = write_folder(tmp_path / "clip", 40, dict.fromkeys(labelled, LABEL))
     masks, segmenter = stepped_masks(tiny_model, pictures), Segmenter.load(tiny_model, "cpu")
-    steps, step = [], Segmenter.predict
-    monkeypatch.setattr(Segmenter, "predict", lambda *a: steps.append(1) or step(*a))
+    steps, step = [], Segmenter.predict_frame
+    monkeypatch.setattr(Segmenter, "predict_frame", lambda *a: steps.append(1) or step(*a))
 
     result = evaluate_recording(segmenter, open_recording(tmp_path / "clip"))
     assert {frame.number: frame.scores["clean"].iou for frame in result.frames} == pytest.approx(
@@ -219,7 +219,7 @@ def test_bad_input_gives_one_line_before_any_work(
     Path("old").write_text("precious")
     Path("model").hardlink_to(tiny_model)
     before = sorted(Path().rglob("*"))
-    monkeypatch.setattr(Segmenter, "predict", lambda *_: pytest.fail("the network ran"))
+    monkeypatch.setattr(Segmenter, "predict_frame", lambda *_: pytest.fail("the network ran"))
     result = evaluate("--json", "new/s.json", *arguments.split())
     assert result.code != 0 and cause in result.err and result.err.count("\n") == 1
     assert sorted(Path().rglob("*")) == before

@@ -92,11 +92,11 @@ def parts_of(*widths):
 
 
 def labelled(parts, ignore=None):
-    return Frame("", None, None, False, (parts > 0) * np.uint8(255), parts=parts, ignore=ignore)
+    return Frame("", parts, None, False, (parts > 0) * np.uint8(255), parts=parts, ignore=ignore)
 
 
 def predicted(parts):
-    return SimpleNamespace(mask=(parts > 0) * np.uint8(255), parts=parts)
+    return SimpleNamespace(mask=(parts > 0) * np.uint8(255), parts=parts, instruments=())
 
 
 def test_part_iou_is_each_frames_mean_over_the_parts_that_its_label_shows():

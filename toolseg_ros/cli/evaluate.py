@@ -30,6 +30,7 @@ def evaluate(
     model: options.Model = None,
     calibration: options.Calibration = None,
     device: options.Device = "auto",
+    frames: options.Frames = None,
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
     classes: options.Classes = None,
@@ -57,6 +58,7 @@ def evaluate(
         side_by_side,
         model_labels=model_labels,
         classes=tuple(classes or ()),
+        frames=frames,
     )
     sources = open_recordings(recordings, read_options)
     inputs = [model_path(model), calibration, *recordings]

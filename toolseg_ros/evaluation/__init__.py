@@ -2,6 +2,7 @@
 
 from toolseg_ros.evaluation.conditions import CLEAN, make_condition
 from toolseg_ros.evaluation.evaluate import check_labelled, evaluate_recording
+from toolseg_ros.evaluation.instruments import labelled_ends
 from toolseg_ros.evaluation.metrics import (
     FrameScore,
     SequenceScorer,
@@ -19,6 +20,7 @@ __all__ = [
     "Summary",
     "check_labelled",
     "evaluate_recording",
+    "labelled_ends",
     "make_condition",
     "sample_pictures",
     "score_frame",

@@ -14,7 +14,7 @@ from toolseg_ros.evaluation.worst_frames import WorstFrames
 from toolseg_ros.inference import Prediction, Segmenter, read_ahead, write_behind
 from toolseg_ros.progress import track
 from toolseg_ros.recordings import Recording
-from toolseg_ros.stream import Frame
+from toolseg_ros.stream import WINDOW, Frame
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +37,9 @@ def evaluate_recording(
 
     def score(index: int, frame: Frame, predictions: dict[str, Prediction]) -> None:
         follows = bool(scored) and scored[-1].number == index - 1 and not frame.starts_window
+        if scored and index - scored[-1].number > WINDOW:  # The frames between were not all run.
+            for scorer in scorers.values():
+                scorer.forget_ids()
         scores = {n: scorers[n].score_prediction(p, frame, follows) for n, p in predictions.items()}
         worst.offer(frame, predictions[CLEAN].mask, scores[CLEAN])
         trained_on = segmenter.spec.was_trained_on(frame)
@@ -44,7 +47,7 @@ def evaluate_recording(
 
     with read_ahead(recording.frames(segmenter.layout)) as frames, write_behind() as queue:
         tracked = track(frames, recording.name, recording.frame_count)
-        for index, frame in _bearing_on_labels(tracked, segmenter.window):
+        for index, frame in _bearing_on_labels(tracked, segmenter.window, recording.numbers.start):
             predictions = {
                 name: twin.predict_frame(replace(frame, rgb=condition(frame, index)))
                 for name, (condition, twin) in runs.items()
@@ -76,14 +79,20 @@ def _has_label(frame: Frame) -> bool:
     return frame.label is not None and (frame.ignore is None or not frame.ignore.all())
 
 
-def _bearing_on_labels(frames: Iterable[Frame], window: int) -> Iterator[tuple[int, Frame]]:
-    """Yield only the `window` frames that end at each label, with their indices."""
-    waiting: deque[tuple[int, Frame]] = deque(maxlen=window)
-    expected = 0
-    for item in enumerate(frames):
+def _bearing_on_labels(
+    frames: Iterable[Frame], window: int, first: int
+) -> Iterator[tuple[int, Frame]]:
+    """Yield only the `window` frames that end at each label, with their indices from `first`.
+
+    Ids are followed from frame to frame even where the model has no memory.
+    """
+    waiting: deque[tuple[int, Frame]] = deque(maxlen=WINDOW)
+    expected = first
+    for item in enumerate(frames, first):
         waiting.append(item)
         if _has_label(item[1]):
-            for index, frame in waiting:
+            needed = window if item[1].instruments is None else WINDOW
+            for index, frame in list(waiting)[-needed:]:
                 yield index, frame if index == expected else replace(frame, starts_window=True)
                 expected = index + 1
             waiting.clear()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Mask
+from toolseg_ros.evaluation.instruments import TIP_TOLERANCE, IdScorer, tip_errors
 from toolseg_ros.inference import Prediction
 from toolseg_ros.stream import Frame, Part, at_size_of, resize_classes
 
@@ -41,6 +42,13 @@ class FrameScore:
     jaw_pixels: int = 0
     found_jaw_pixels: int = 0
     """Labelled as jaws, and marked as instrument."""
+    tip_errors: tuple[float | None, ...] = ()
+    """For each labelled jaw end: see `instruments.tip_errors`. Empty if the model has no parts."""
+    id_switches: int | None = None
+    """None if the label has no ids."""
+    id_pixels: int = 0
+    """Marked, and labelled with an id."""
+    right_id_pixels: int = 0
 
 
 @dataclass(frozen=True)
@@ -69,10 +77,17 @@ class Summary:
     jaw_recall: float | None = None
     part_iou: float | None = None
     """The mean of the frames' own."""
+    labelled_tips: int = 0
+    median_tip_error: float | None = None
+    """In percent of the picture's width, over the frames in which any jaw end is reported."""
+    tips_found: float | None = None
+    """The share of all labelled jaw ends that have a reported one within `TIP_TOLERANCE`."""
+    id_accuracy: float | None = None
+    id_switches: int | None = None
 
 
 def score_prediction(prediction: Prediction, frame: Frame) -> FrameScore:
-    """Score against a labelled frame as `toolseg evaluate` does, with its parts and ignore."""
+    """Score against a labelled frame as `toolseg evaluate` does, with all its layers."""
     return SequenceScorer().score_prediction(prediction, frame, follows=False)
 
 
@@ -88,7 +103,7 @@ class _Errors(NamedTuple):
 
 
 class SequenceScorer:
-    """Scores frames in order, which adds their flicker.
+    """Scores frames in order, which adds their flicker and their id switches.
 
     Flicker is the area whose error (missed, wrongly marked or right) changed since the frame
     before, over the area that either frame's mask or label covers. Motion alone does not count.
@@ -96,15 +111,24 @@ class SequenceScorer:
 
     def __init__(self) -> None:
         self._before: _Errors | None = None
+        self._ids = IdScorer()
+
+    def forget_ids(self) -> None:
+        """Count no switch between the frames so far and those to come."""
+        self._ids = IdScorer()
 
     def score_prediction(self, prediction: Prediction, frame: Frame, follows: bool) -> FrameScore:
-        """Score the mask as `score` does, and the parts too if the frame's label has them."""
+        """Score the mask as `score` does, and the parts, tips and ids that the label allows."""
         assert frame.label is not None
         mask = at_size_of(frame.label, prediction.mask)
         score = self.score(mask, frame.label, follows, frame.ignore)
+        counted = _counted(frame.label, frame.ignore)
+        if frame.instruments is not None:
+            ids = self._ids.score(prediction.instruments_image, mask, frame.instruments * counted)
+            score = replace(score, id_switches=ids.switches, id_pixels=ids.pixels)
+            score = replace(score, right_id_pixels=ids.right_pixels)
         if frame.parts is None:
             return score
-        counted = _counted(frame.label, frame.ignore)
         jaws = (frame.parts == Part.JAWS.value) & counted
         counted &= (frame.parts > 0) | (frame.label == 0)  # A label may leave some parts open.
         return replace(
@@ -112,6 +136,9 @@ class SequenceScorer:
             part_iou=_part_iou(prediction.parts, frame.parts, counted),
             jaw_pixels=_area(jaws),
             found_jaw_pixels=_area(jaws & (mask > 0)),
+            tip_errors=()
+            if prediction.parts is None
+            else tip_errors(prediction.instruments, frame),
         )
 
     def score(
@@ -143,6 +170,8 @@ def summarise(scores: Iterable[FrameScore]) -> Summary:
     ious = [frame.iou for frame in frames if frame.iou is not None]
     empty = [frame.false_positive for frame in frames if frame.iou is None]
     parts = [frame.part_iou for frame in frames if frame.part_iou is not None]
+    tips = [error for frame in frames for error in frame.tip_errors]
+    switches = [frame.id_switches for frame in frames if frame.id_switches is not None]
     lower, median, upper = (_percentile(ious, rank) for rank in (25, 50, 75))
 
     def pooled(part: str, whole: str) -> float | None:
@@ -167,6 +196,11 @@ def summarise(scores: Iterable[FrameScore]) -> Summary:
         recall=pooled("found_pixels", "labelled_pixels"),
         jaw_recall=pooled("found_jaw_pixels", "jaw_pixels"),
         part_iou=fmean(parts) if parts else None,
+        labelled_tips=len(tips),
+        median_tip_error=_percentile(tips, 50),
+        tips_found=_percent(sum(e is not None and e <= TIP_TOLERANCE for e in tips), len(tips)),
+        id_accuracy=pooled("right_id_pixels", "id_pixels"),
+        id_switches=sum(switches) if switches else None,
     )
 
 

@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.table import Table
 
 from toolseg_ros import __version__
+from toolseg_ros.evaluation.conditions import CLEAN
+from toolseg_ros.evaluation.instruments import TIP_TOLERANCE
 from toolseg_ros.evaluation.metrics import Summary
 from toolseg_ros.evaluation.results import Evaluation, RecordingResult, Scored
 from toolseg_ros.evaluation.worst_frames import COLOURS
@@ -22,6 +24,30 @@ _KEY = (
     "and Marked those of them with false positives (and the mean area)."
 )
 _NAMES, _PROSE, _UNLIMITED = 22, 80, 10_000  # Columns.
+
+
+class _Columns(NamedTuple):
+    fields: dict[str, str]
+    """The field of `Summary` under each heading."""
+    key: str
+
+
+_OPTIONAL = (
+    _Columns(
+        {"Jaws": "jaw_recall", "Parts": "part_iou"},
+        "Jaws is the recall of jaw pixels, and Parts the mean IoU of shaft, wrist and jaws.",
+    ),
+    _Columns(
+        {"Tip": "median_tip_error", "Found": "tips_found"},
+        "Tip is the median distance from a labelled jaw end to a reported one, in percent of the "
+        f"picture's width, and Found the share of labelled ends within {TIP_TOLERANCE:g}%.",
+    ),
+    _Columns(
+        {"Ids": "id_accuracy", "Switches": "id_switches"},
+        "Ids is the share of pixels that have the right id, and Switches counts the times that an "
+        "instrument's id changed.",
+    ),
+)
 
 
 class Row(NamedTuple):
@@ -67,19 +93,20 @@ def render_report(evaluation: Evaluation) -> str:
         notes=_notes(evaluation.overall),
         colours=COLOURS,
         iou_points=_iou_points,
+        switched=_switched,
     )
 
 
 def _rows(evaluation: Evaluation) -> list[Row]:
     """List each recording under each condition and then, if there are several, all together."""
     overall, rows = evaluation.overall, []
-    has_parts = _has_parts(overall)
+    optional = _optional_columns(overall)
     for scored in [*evaluation.recordings, *[overall] * (len(evaluation.recordings) > 1)]:
         for index, condition in enumerate(overall.conditions):
             summary = scored.summary(condition)
             figures = _figures(summary)
-            if has_parts:
-                figures |= {"Jaws": summary.jaw_recall, "Parts": summary.part_iou}
+            for columns in optional:
+                figures |= {h: getattr(summary, field) for h, field in columns.fields.items()}
             if overall.trained_on_frames:
                 figures["Trained"] = scored.trained_on_frames
             cells = {heading: _cell(figure) for heading, figure in figures.items()}
@@ -111,13 +138,13 @@ def _cell(figure: float | str | None) -> str:
 
 
 def _key(overall: Scored) -> str:
-    parts = " Jaws is the recall of jaw pixels, and Parts the mean IoU of shaft, wrist and jaws."
-    return _KEY + parts * _has_parts(overall)
+    return " ".join([_KEY, *(columns.key for columns in _optional_columns(overall))])
 
 
-def _has_parts(scored: Scored) -> bool:
+def _optional_columns(scored: Scored) -> list[_Columns]:
+    """List the columns that the labels and the model allow."""
     summary = scored.summary()
-    return summary.jaw_recall is not None or summary.part_iou is not None
+    return [c for c in _OPTIONAL if any(getattr(summary, f) is not None for f in c.fields.values())]
 
 
 def _notes(overall: Scored) -> list[str]:
@@ -146,3 +173,7 @@ def _notes(overall: Scored) -> list[str]:
 def _iou_points(result: RecordingResult, condition: str) -> list[tuple[int, float]]:
     scores = ((frame.number, frame.scores[condition].iou) for frame in result.frames)
     return [(number, iou) for number, iou in scores if iou is not None]
+
+
+def _switched(result: RecordingResult) -> list[str]:
+    return [frame.name for frame in result.frames if frame.scores[CLEAN].id_switches]
