@@ -14,7 +14,7 @@ from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image, JointState
+from sensor_msgs.msg import CompressedImage, Image, JointState, PointField
 from std_msgs.msg import Header
 from support.ros import in_thread, isolated_ros, ros_node, wait_until
 
@@ -64,11 +64,20 @@ def pixels(image):
     return array[..., 0] if image.encoding == "mono8" else array
 
 
+def keypoints(cloud):
+    """Read a PointCloud2 by its own description of its layout."""
+    assert {field.datatype for field in cloud.fields} == {PointField.FLOAT32}
+    assert cloud.row_step == cloud.width * cloud.point_step == len(cloud.data)
+    layout = {field.name: ("<f4", field.offset) for field in cloud.fields}
+    return np.ndarray(cloud.width * cloud.height, layout, cloud.data)
+
+
 class Rig:
     """Publishes to the node, and keeps what comes back."""
 
     def __init__(self, node):
         self.node = node
+        self.segmenter = None
         self.statuses = {}
         self._inboxes = {}
         self._publishers = {}
@@ -99,6 +108,9 @@ class Rig:
             self._inboxes[topic] = queue.Queue()
             self.node.create_subscription(kind, topic, self._inboxes[topic].put, 100)
             wait_until(lambda: self.node.count_publishers(topic), f"a publisher of {topic}")
+            for publisher in self.segmenter.publishers if self.segmenter else ():
+                if publisher.topic_name == topic:  # Extras are made only once the node knows.
+                    wait_until(publisher.get_subscription_count, f"the node to serve {topic}")
         return self._inboxes[topic]
 
     def answer(self, image, topic="/toolseg/mask"):
@@ -176,7 +188,7 @@ def node_in_thread(*remaps, **parameters):
 @contextmanager
 def active_rig(*remaps, **parameters):
     """Yield a rig that hears the masks of an active node."""
-    with empty_rig() as rig, node_in_thread(*remaps, **parameters):
+    with empty_rig() as rig, node_in_thread(*remaps, **parameters) as rig.segmenter:
         rig.listen("/toolseg/mask")
         wait_until(lambda: rig.value("state") == "active", "the node to be active")
         yield rig

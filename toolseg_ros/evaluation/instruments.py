@@ -27,8 +27,8 @@ def labelled_ends(frame: Frame) -> list[Point]:
     if frame.parts is None:
         return []
     rows, columns = frame.parts.shape
-    unseen = np.zeros_like(frame.parts) if frame.ignore is None else frame.ignore
-    unseen = cv2.dilate(unseen, np.ones((3, 3)), borderValue=(255,))
+    ignored = np.zeros_like(frame.parts) if frame.ignore is None else frame.ignore
+    unseen = cv2.dilate(ignored, np.ones((3, 3)), borderValue=(255,))
     scale = np.divide(frame.rgb.shape[1::-1], (columns, rows))
     ends = [end for parts in _parts_by_id(frame.parts, frame.instruments) for end in _ends(parts)]
     seen = ((end + 0.5) * scale - 0.5 for end in ends if not unseen[int(end[1]), int(end[0])])

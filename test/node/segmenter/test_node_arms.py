@@ -12,10 +12,11 @@ require_ros("geometry_msgs")
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
 from std_msgs.msg import Header
-from support.live_rig import MS, active_rig, pixels, raw
+from support.live_rig import MS, active_rig, keypoints, pixels, raw
 from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
 
-from toolseg_ros.node.segmenter.publishers import Publishers, View
+from toolseg_ros.models import ModelSpec
+from toolseg_ros.node.segmenter.publishers import Publishers, Result, View
 from toolseg_ros.robot import Calibration
 from toolseg_ros.stream import Aligner
 
@@ -38,6 +39,7 @@ def rig(path):
     align = Aligner.align
     with pytest.MonkeyPatch.context() as patch:
         read_paint(patch)
+        patch.setattr(ModelSpec, "outputs", ("mask",))  # All that the paint gives.
         patch.setattr(Aligner, "align", lambda *a: align(*a)._replace(joints=JOINTS))
         with active_rig(calibration=path, stereo="side_by_side") as shared:
             yield shared
@@ -51,29 +53,35 @@ def test_the_left_eye_gets_arms_tips_and_colours(rig, path):
         paint_segmenter(Calibration.read(path)),
         raw(np.hstack([EYE, EYE]), rig.new_epoch()),
     )
-    mask, arms = reference.step(EYE, JOINTS), reference.arms()
+    prediction = reference.predict(EYE, JOINTS)
+    mask, arms = prediction.mask, prediction.arms
     assert np.array_equal(rig.mask(image), mask)
     labels = pixels(rig.answer(image, "/toolseg/arms"))
     assert np.array_equal(labels, arms.image(mask))
     assert {128, 255} <= set(np.unique(labels))
-    assert np.array_equal(pixels(rig.answer(image, "/toolseg/overlay")), arms.overlay(EYE, labels))
+    assert np.array_equal(pixels(rig.answer(image, "/toolseg/overlay")), prediction.overlay(EYE))
     tip = rig.answer(image, "/toolseg/PSM1/tip").point
     assert (tip.x, tip.y, tip.z) == (*arms.tips["PSM1"], 0)
     right = pixels(rig.answer(image, "/toolseg/right/mask"))
     assert np.array_equal(right, paint_segmenter(None).step(EYE))
-    assert not rig.node.count_publishers("/toolseg/right/arms")
 
 
 def test_in_one_image_of_both_eyes_the_right_eyes_instruments_are_of_no_arm(path):
     topics, calibrations = {}, (Calibration.read(path), None)
     node = Mock(create_publisher=lambda _, name, __: topics.setdefault(name, Mock()))
     publishers = Publishers(node, "~")
-    publishers.advertise_arms(calibrations[0].arms)
     left, right = (paint_segmenter(each).predict(EYE, JOINTS) for each in calibrations)
-    publishers.publish_extras(Header(), [View(EYE, left), View(EYE, right)], 2 * EYE.shape[1])
+    views = [View(EYE, left), View(EYE, right)]
+    publishers.publish_extras(Result(Header(), views, 2 * EYE.shape[1]))
     (image,) = topics["~/arms"].publish.call_args.args
     assert right.mask.any()
     assert np.array_equal(pixels(image), np.hstack([left.arms_image, right.mask & 64]))
+    (cloud,) = topics["~/keypoints"].publish.call_args.args
+    tips = [each.tip[0] for each in left.instruments if each.tip]
+    tips += [each.tip[0] + EYE.shape[1] for each in right.instruments if each.tip]
+    table = keypoints(cloud)
+    assert len(table) == len(left.instruments + right.instruments) > 2
+    np.testing.assert_allclose(table["tip_x"][~np.isnan(table["tip_x"])], tips, atol=1e-3)
 
 
 def stream_until(rig, eye, condition):

@@ -15,7 +15,6 @@ from sensor_msgs.msg import CompressedImage
 from support.live_rig import MS, SECOND, picture, pixels, raw
 
 from toolseg_ros.inference import Prediction, Segmenter
-from toolseg_ros.stream import draw_overlay
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +22,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def gate(monkeypatch):
     """Holds the inference thread inside `predict` until `gate.open` is set."""
-    step = Segmenter.predict
+    step = Segmenter.predict_frame
 
     def held(self, *arguments):
         if threading.current_thread().name.startswith("inference"):
@@ -32,7 +31,7 @@ def gate(monkeypatch):
         return step(self, *arguments)
 
     held.reached, held.open = threading.Event(), threading.Event()
-    monkeypatch.setattr(Segmenter, "predict", held)
+    monkeypatch.setattr(Segmenter, "predict_frame", held)
     yield held
     held.open.set()
 
@@ -61,7 +60,7 @@ def test_diagnostics_carry_the_figures(rig):
 
 def test_views_are_made_only_while_subscribed(rig, reference, monkeypatch):
     drawn, draw = [], Prediction.overlay
-    monkeypatch.setattr(Prediction, "overlay", lambda *a: drawn.append(1) or draw(*a))
+    monkeypatch.setattr(Prediction, "overlay", lambda *a: drawn.append(draw(*a)) or drawn[-1])
     rgb = picture(1)
     for _ in range(2):  # The second mask shows that the first frame's work is over.
         rig.mask(raw(rgb, rig.new_epoch()))
@@ -72,7 +71,7 @@ def test_views_are_made_only_while_subscribed(rig, reference, monkeypatch):
     wait_until(lambda: rig.mask(raw(rgb, rig.new_epoch())).any() and all(v.qsize() for v in views))
     overlay, probability, compressed = (view.get() for view in views)
     mask = reference.step(rgb)
-    assert np.array_equal(pixels(overlay), draw_overlay(rgb, mask))
+    assert np.array_equal(pixels(overlay), drawn[0]) and not np.array_equal(drawn[0], rgb)
     assert np.array_equal(pixels(probability), reference.probability())
     assert np.array_equal(cv2.imdecode(np.array(compressed.data), cv2.IMREAD_UNCHANGED), mask)
 
@@ -152,7 +151,7 @@ def test_an_inference_error_gives_no_mask_and_the_next_frame_recovers(rig, refer
     start = rig.new_epoch()
     rig.mask(raw(picture(11), start))
     with monkeypatch.context() as patch:
-        patch.setattr(Segmenter, "predict", fail)
+        patch.setattr(Segmenter, "predict_frame", fail)
         rig.send("/image", raw(picture(12), start + 33 * MS))
         assert rig.says("inference failed: out of memory").level == DiagnosticStatus.ERROR
     # The next mask on the topic is this frame's, and owes nothing to the frames before the error.

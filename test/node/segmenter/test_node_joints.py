@@ -34,8 +34,10 @@ ARM, JAW = "/PSM1/measured_js", "/PSM1/jaw/measured_js"
 @pytest.fixture
 def given(monkeypatch):
     """The joint vectors that reach the Segmenter."""
-    vectors, step = [], Segmenter.predict
-    monkeypatch.setattr(Segmenter, "predict", lambda *a: vectors.append(a[2]) or step(*a))
+    vectors, step = [], Segmenter.predict_frame
+    monkeypatch.setattr(
+        Segmenter, "predict_frame", lambda *a: vectors.append(a[1].joints) or step(*a)
+    )
     return vectors
 
 

@@ -8,9 +8,10 @@ require_ros()
 # ruff: noqa: E402
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from support.live_rig import active_rig, empty_rig, moving_frames, pixels
+from sensor_msgs.msg import Image, PointCloud2
+from support.live_rig import active_rig, empty_rig, keypoints, moving_frames, pixels
 
-from toolseg_ros.inference import Segmenter
+from toolseg_ros.inference import Keypoints, Segmenter
 from toolseg_ros.node.replay.player import Player
 from toolseg_ros.recordings import open_recording
 from toolseg_ros.simulation.dvrk import StockDvrk
@@ -44,12 +45,21 @@ def test_real_footage_with_its_real_joints(real_data):
     video = open_recording(real_data / "needle_insertion" / "t01.mp4")
     with empty_rig() as rig, child(SEGMENT_NODE) as node:
         dvrk = StockDvrk(video.layout)
+        kinds = {"parts": Image, "instruments": Image, "keypoints": PointCloud2}
+        inboxes = [rig.listen(f"/toolseg/{name}", kind) for name, kind in kinds.items()]
         masks, status = play_frame_by_frame(rig, dvrk, video.frames(video.layout), node)
+        parts, ids, clouds = ([inbox.get(timeout=30) for _ in masks] for inbox in inboxes)
         assert "WARN" not in node.output
     assert status.level == DiagnosticStatus.OK
     arms = "PSM1: no jaw values | PSM2: no jaw values | ECM: silent"
     assert status.message == f"masking /dvrk/left/image_raw | {arms}"
     offline = Segmenter.load()
-    np.testing.assert_equal(masks, list(map(offline.segment, video.frames(offline.layout))))
+    expected = list(map(offline.predict_frame, video.frames(offline.layout)))
+    np.testing.assert_equal(masks, [each.mask for each in expected])
+    for prediction, *images, cloud in zip(expected, parts, ids, clouds, strict=True):
+        wanted = [prediction.parts, prediction.instruments_image]
+        np.testing.assert_equal(list(map(pixels, images)), wanted)
+        rows = np.float32(list(map(Keypoints.of, prediction.instruments)))
+        np.testing.assert_array_equal(keypoints(cloud).tolist(), rows)
     assert len(masks) == video.frame_count
     assert all(0.005 < np.mean(mask > 0) < 0.3 for mask in masks)

@@ -22,7 +22,7 @@ from toolseg_ros.node.segmenter.cameras import Cameras
 from toolseg_ros.node.segmenter.diagnostics import Diagnostics, Silence, Status
 from toolseg_ros.node.segmenter.model_loader import FILES, ModelLoader
 from toolseg_ros.node.segmenter.parameters import declare_settings, on_settings_request
-from toolseg_ros.node.segmenter.pipeline import Pipeline
+from toolseg_ros.node.segmenter.pipeline import Pipeline, SharedIds
 from toolseg_ros.node.segmenter.publishers import Publishers
 from toolseg_ros.node.subscriptions import ImageSubscription, JointSubscriptions
 from toolseg_ros.stream import default_joint_topics, joint_source, joint_topics
@@ -131,11 +131,11 @@ class SegmentNode(LifecycleNode):  # type: ignore[misc]
     def _start_masking(self) -> None:
         assert self._loader.model is not None
         self._inference = ThreadPoolExecutor(1, "inference")
-        stereo = self._settings.stereo
+        stereo, ids = self._settings.stereo, SharedIds()
         for index, name in enumerate(self._cameras.topics):
             eyes = [self._eyes[index]] if stereo == "topics" else self._eyes
             self._pipelines[name] = pipeline = Pipeline(
-                self._loader.model, eyes, self._inference, not index, find_eyes=stereo == "auto"
+                self._loader.model, eyes, self._inference, ids, not index, stereo == "auto"
             )
             self._images[name] = ImageSubscription(self, partial(self._on_image, pipeline))
         self._follow_graph()
@@ -200,6 +200,8 @@ class SegmentNode(LifecycleNode):  # type: ignore[misc]
         if model is None:
             return
         self.get_logger().info(f"running {self._loader.name} on {model.device}")
+        if "jaws" not in model.spec.outputs:
+            self.get_logger().info("this model finds no parts: ~/parts is silent, and tips unknown")
         for pipeline in self._pipelines.values():
             pipeline.restart(model)
         if first and self.state == "unconfigured":

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
@@ -13,10 +14,24 @@ from std_msgs.msg import Header
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter
 from toolseg_ros.instruments import Arms
-from toolseg_ros.node.segmenter.publishers import Publishers, View
+from toolseg_ros.node.segmenter.publishers import Publishers, Result, View
 from toolseg_ros.node.segmenter.statistics import Statistics
 from toolseg_ros.node.video_signal import VideoSignal
 from toolseg_ros.stream import Frame, FrameStream, Pending, SideBySideWatch, stamp_ns
+
+
+class SharedIds:
+    """Keeps two eyes sharing their ids, whichever restarts. For the inference thread alone."""
+
+    def __init__(self) -> None:
+        self._eyes: dict[int, Segmenter] = {}
+
+    def use(self, eye: int, segmenter: Segmenter) -> None:
+        """Say which segmenter the left (0) or the right (1) eye is about to use."""
+        if self._eyes.get(eye) is not segmenter:
+            self._eyes[eye] = segmenter
+            if len(self._eyes) == 2:
+                self._eyes[0].share_ids(self._eyes[1])
 
 
 class Pipeline:
@@ -27,10 +42,11 @@ class Pipeline:
         model: Segmenter,
         eyes: Sequence[Publishers],
         inference: Executor,
+        ids: SharedIds,
         has_left_eye: bool,
         find_eyes: bool,
     ) -> None:
-        """The cameras share `inference`, one thread. A calibration is the left eye's alone.
+        """The cameras share `inference`, one thread, and `ids`. A calibration is the left eye's.
 
         With `find_eyes`, a picture that turns out to be side by side is masked half by half, and
         still gets one mask of its own size.
@@ -42,6 +58,7 @@ class Pipeline:
         """Of the last picture, if it was masked with a calibration."""
         self._eyes = eyes
         self._inference = inference
+        self._ids = ids
         self._waiting: deque[Callable[[], None]] = deque(maxlen=1)
         self._lock = threading.Lock()
         self._has_left_eye = has_left_eye
@@ -60,8 +77,6 @@ class Pipeline:
         self._segmenters = [model.twin() if calibration else model.calibrated(None)]
         if self._find_eyes or len(self._eyes) == 2:
             self._segmenters.append(model.calibrated(None))
-        if calibration:
-            self._eyes[0].advertise_arms(calibration.arms)
         if model.layout != self.stream.aligner.layout:
             self.stream = FrameStream(model.layout)
 
@@ -107,13 +122,14 @@ class Pipeline:
                 self._look_for_two_eyes(frame, stream.windows.resized)
             views = self._predict(frame, segmenters)
             shares = [[view] for view in views] if len(self._eyes) == 2 else [views]
-            for eye, share in zip(self._eyes, shares, strict=True):
-                eye.publish_mask(header, share, frame.rgb.shape[1])
+            results = [Result(header, share, frame.rgb.shape[1]) for share in shares]
+            for eye, result in zip(self._eyes, results, strict=True):
+                eye.publish_mask(result)
             self.arms = views[0].prediction.arms
             self.statistics.add_mask(arrival_ns, stream.windows)
             self.signal.add(frame.rgb, arrival_ns)
-            for eye, share in zip(self._eyes, shares, strict=True):  # No mask waits for these.
-                eye.publish_extras(header, share, frame.rgb.shape[1])
+            for eye, result in zip(self._eyes, results, strict=True):  # No mask waits for these.
+                eye.publish_extras(result)
         except Exception as error:
             if frame is None and isinstance(error, ToolsegError):
                 self.statistics.add_malformed(error)
@@ -134,7 +150,8 @@ class Pipeline:
             for unused in segmenters[1:]:
                 unused.reset()
         views = []
-        for each, segmenter in zip(frames, segmenters, strict=False):
+        for each, segmenter, eye in zip(frames, segmenters, count(not self._has_left_eye)):
+            self._ids.use(eye, segmenter)
             # A calibration's further channels come last, and are the left eye's alone.
             own = replace(each, joints=each.joints[: len(segmenter.layout)])
             views.append(View(each.rgb, segmenter.predict_frame(own)))

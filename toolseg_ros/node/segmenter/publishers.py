@@ -1,19 +1,24 @@
 """The topics that predictions go out on."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
 from geometry_msgs.msg import Point, PointStamped
 from rclpy.node import Node
-from rclpy.publisher import Publisher
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from toolseg_ros.arrays import Mask, Rgb
-from toolseg_ros.inference import Prediction
+from toolseg_ros.inference import Keypoints, Prediction
+from toolseg_ros.instruments import LEVELS, NO_ARM
 from toolseg_ros.stream import encode_png, join_eyes
 
 _DEPTH = 5  # A depth alone means reliable, which suits RViz and best-effort subscribers alike.
+_FIELDS = [
+    PointField(name=name, offset=4 * place, datatype=PointField.FLOAT32, count=1)
+    for place, name in enumerate(Keypoints._fields)
+]
 
 
 class View(NamedTuple):
@@ -23,51 +28,16 @@ class View(NamedTuple):
     prediction: Prediction
 
 
-_IMAGES: dict[str, Callable[[View], Mask | Rgb]] = {
-    "mask": lambda view: view.prediction.mask,
-    "probability": lambda view: view.prediction.probability,
-    "overlay": lambda view: view.prediction.overlay(view.rgb),
-    "arms": lambda view: view.prediction.draw_arms(),
-}
+class Result(NamedTuple):
+    """One eye, or two that go out side by side in an image `width` pixels wide."""
+
+    header: Header
+    views: Sequence[View]
+    width: int
 
 
-class Publishers:
-    """The mask, and extras that cost nothing while no one subscribes.
-
-    `views` holds one eye, or two that go out side by side in an image `width` pixels wide.
-    """
-
-    def __init__(self, node: Node, prefix: str) -> None:
-        self._node, self._prefix = node, prefix
-        self._mask = self._advertise(Image, "mask")
-        self._png = self._advertise(CompressedImage, "mask/compressed")
-        self._extras = {name: self._advertise(Image, name) for name in ("probability", "overlay")}
-        self._tips: dict[str, Publisher] = {}
-
-    def advertise_arms(self, names: Iterable[str]) -> None:
-        """Add the topics that a calibration of these arms brings, if they are new."""
-        if "arms" not in self._extras:  # In a new dict, as the inference thread may be in the old.
-            self._extras = {**self._extras, "arms": self._advertise(Image, "arms")}
-        for name in set(names) - set(self._tips):
-            self._tips[name] = self._advertise(PointStamped, f"{name}/tip")
-
-    def publish_mask(self, header: Header, views: Sequence[View], width: int) -> None:
-        self._mask.publish(image_message(header, _draw("mask", views, width)))
-
-    def publish_extras(self, header: Header, views: Sequence[View], width: int) -> None:
-        arms = views[0].prediction.arms
-        for name, (x, y) in arms.tips.items() if arms else ():
-            self._tips[name].publish(PointStamped(header=header, point=Point(x=x, y=y)))
-        if self._png.get_subscription_count():
-            png = CompressedImage(header=header, format="mono8; png compressed mono8")
-            png.data.frombytes(encode_png(_draw("mask", views, width)))
-            self._png.publish(png)
-        for name, publisher in self._extras.items():
-            if publisher.get_subscription_count() and (arms or name != "arms"):
-                publisher.publish(image_message(header, _draw(name, views, width)))
-
-    def _advertise(self, kind: type, name: str) -> Publisher:
-        return self._node.create_publisher(kind, f"{self._prefix}/{name}", _DEPTH)
+Maker: TypeAlias = Callable[[Result], object]
+"""Returns a topic's message, or None if this result has none."""
 
 
 def image_message(header: Header, pixels: Mask | Rgb) -> Image:
@@ -80,6 +50,76 @@ def image_message(header: Header, pixels: Mask | Rgb) -> Image:
     return image
 
 
-def _draw(name: str, views: Sequence[View], width: int) -> Mask | Rgb:
-    first, *right = map(_IMAGES[name], views)
-    return join_eyes(first, right[0], width) if right else first
+def _png_message(header: Header, pixels: Mask) -> CompressedImage:
+    png = CompressedImage(header=header, format="mono8; png compressed mono8")
+    png.data.frombytes(encode_png(pixels))
+    return png
+
+
+def _image(
+    draw: Callable[[View], Mask | Rgb | None],
+    wrap: Callable[[Header, Mask], object] = image_message,
+) -> Maker:
+    def make(result: Result) -> object:
+        first, *right = (draw(view) for view in result.views)
+        if right and first is not None and right[0] is not None:
+            first = join_eyes(first, right[0], result.width)
+        return None if first is None else wrap(result.header, first)
+
+    return make
+
+
+def _keypoints(result: Result) -> PointCloud2:
+    """A point for each instrument: the one message of named numbers that every ROS 2 has."""
+    edges = 0, result.width - result.views[-1].rgb.shape[1]
+    rows = [
+        Keypoints.of(instrument, left)
+        for view, left in zip(result.views, edges, strict=False)
+        for instrument in view.prediction.instruments
+    ]
+    cloud = PointCloud2(header=result.header, height=1, width=len(rows), fields=_FIELDS)
+    cloud.data.frombytes(np.array(rows, "<f4").tobytes())
+    cloud.point_step, cloud.row_step = 4 * len(_FIELDS), len(cloud.data)
+    return cloud
+
+
+def _tip(arm: str) -> Maker:
+    def make(result: Result) -> PointStamped | None:
+        arms = result.views[0].prediction.arms
+        tip = arms.tips.get(arm) if arms else None
+        return tip and PointStamped(header=result.header, point=Point(x=tip[0], y=tip[1]))
+
+    return make
+
+
+_MASK = _image(lambda view: view.prediction.mask)
+# The small messages come first, so that they wait for no image.
+_EXTRAS: dict[str, tuple[type, Maker]] = {
+    "keypoints": (PointCloud2, _keypoints),
+    **{f"{arm}/tip": (PointStamped, _tip(arm)) for arm in LEVELS if arm != NO_ARM},
+    "instruments": (Image, _image(lambda view: view.prediction.instruments_image)),
+    "arms": (Image, _image(lambda view: view.prediction.draw_arms())),
+    "parts": (Image, _image(lambda view: view.prediction.parts)),
+    "mask/compressed": (CompressedImage, _image(lambda view: view.prediction.mask, _png_message)),
+    "probability": (Image, _image(lambda view: view.prediction.probability)),
+    "overlay": (Image, _image(lambda view: view.prediction.overlay(view.rgb))),
+}
+
+
+class Publishers:
+    """The mask, and extras that cost nothing while no one subscribes."""
+
+    def __init__(self, node: Node, prefix: str) -> None:
+        self._mask = node.create_publisher(Image, f"{prefix}/mask", _DEPTH)
+        self._extras = [
+            (node.create_publisher(kind, f"{prefix}/{name}", _DEPTH), make)
+            for name, (kind, make) in _EXTRAS.items()
+        ]
+
+    def publish_mask(self, result: Result) -> None:
+        self._mask.publish(_MASK(result))
+
+    def publish_extras(self, result: Result) -> None:
+        for publisher, make in self._extras:
+            if publisher.get_subscription_count() and (message := make(result)) is not None:
+                publisher.publish(message)
