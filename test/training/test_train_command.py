@@ -360,7 +360,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, bags, tmp_path, m
         (["good", "--device", "tpu"], {}, "unknown device"),
         (["good"], {"stepz": 3}, "stepz"),
         (["good"], {"stages": [{"augment": {"smoak": 1}}]}, "no augmentation is named smoak"),
-        (["good"], {"preset": "papre"}, "choose from accurate, finetune, live, paper"),
+        (["good"], {"preset": "papre"}, "choose from accurate, adapt, finetune, live, paper"),
         (["good"], {"model": {"size": [100, 64]}}, "multiple of 32"),
         (["good"], {"model": {"encoder": "nonsense"}}, "no encoder named nonsense"),
         (["good"], {"joints": ["PSM1/elbow"]}, "PSM1/elbow"),

@@ -13,6 +13,7 @@ from toolseg_ros.cli.label import label
 COMMANDS = (
     "segment",
     "evaluate",
+    "adapt",
     "train",
     "pretrain",
     "ablate",

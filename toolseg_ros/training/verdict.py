@@ -20,6 +20,8 @@ from toolseg_ros.errors import counted
 from toolseg_ros.evaluation import score_frame
 
 FEWEST_LABELS = 3
+FEWEST_TO_SPARE = 8
+"""With fewer labels than this in a recording, fine-tuning needs them all."""
 CONFIDENCE = 0.95
 TOLERANCE = 1 / 300
 """Of the picture's width: about a pixel of the network's input. Outlines this near agree."""
@@ -76,7 +78,8 @@ def judge(cases: Iterable[Case], model_labelled: bool = False) -> Verdict:
     """Compare the two models' errors frame by frame, and say only what the frames bear out."""
     frames = [*map(_score, cases)]
     if not frames:
-        return Verdict(Outcome.TOO_FEW, f"{Outcome.TOO_FEW.value}: none was held out.", [])
+        why = f"that takes {FEWEST_TO_SPARE} or more, on frames that differ, in one recording"
+        return Verdict(Outcome.TOO_FEW, f"{Outcome.TOO_FEW.value}: {why}.", [])
     errors = np.array([frame.errors for frame in frames])
     outcome = _decide(errors)
     details = []

@@ -66,14 +66,6 @@ class Example(NamedTuple):
     digests: list[str]
     draft: Path | None
 
-    @classmethod
-    def of(cls, frame: Frame, recording: Recording) -> "Example":
-        if frame.label is None:
-            return cls(frame, [], None)
-        store = recording.labels.store
-        draft = LabelStore(store).draft_path(frame.name) if store else None
-        return cls(frame, frame_digests(frame), draft if draft and draft.exists() else None)
-
 
 class Excerpt(NamedTuple):
     """Some frames of a recording, to be cached in a new `folder` that the caller deletes."""
@@ -162,7 +154,7 @@ class CachedRecording:
                     _delete_unless_read(earlier)
                 title = f"Decoding {recording.name}"
                 frames = track(recording.frames(layout), title, recording.frame_count)
-                examples = (Example.of(frame, recording) for frame in frames)
+                examples = (_example(frame, recording) for frame in frames)
                 with staged(folder) as draft:
                     _write(examples, recording.label_count, layout, size, draft)
             handle = os.open(folder, os.O_RDONLY)
@@ -173,6 +165,19 @@ class CachedRecording:
     def _read(self, name: str, slot: int, shape: tuple[int, ...]) -> Rgb:
         count = int(np.prod(shape))
         return np.fromfile(self._folder / name, np.uint8, count, offset=slot * count).reshape(shape)
+
+
+def draft_file(frame: Frame, recording: Recording) -> Path | None:
+    """Find the draft that a frame's label was made from."""
+    store = recording.labels.store
+    if store is None or frame.label is None:
+        return None
+    return path if (path := LabelStore(store).draft_path(frame.name)).exists() else None
+
+
+def _example(frame: Frame, recording: Recording) -> Example:
+    digests = [] if frame.label is None else frame_digests(frame)
+    return Example(frame, digests, draft_file(frame, recording))
 
 
 def _delete_unless_read(folder: Path) -> None:

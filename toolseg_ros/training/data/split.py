@@ -11,11 +11,9 @@ from toolseg_ros.models import ModelSpec
 from toolseg_ros.recordings import Recording, check_own_labels, open_recording
 from toolseg_ros.stream import DEFAULT_LAYOUT, JointLayout
 from toolseg_ros.training.data.cache import SCORED_FRAMES, CachedRecording, Excerpt
-from toolseg_ros.training.verdict import FEWEST_LABELS
+from toolseg_ros.training.verdict import FEWEST_LABELS, FEWEST_TO_SPARE
 
 HELD_OUT_SHARE = 0.2
-FEWEST_TO_SPARE = 8
-"""With fewer labels than this in a recording, fine-tuning needs them all."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +127,9 @@ def with_model_labels(recording: Recording) -> Recording:
     """Open a recording again, if that adds labels that a machine made."""
     if not recording.labels.left_out:
         return recording
-    return open_recording(recording.path, replace(recording.options, model_labels=True))
+    again = open_recording(recording.path, replace(recording.options, model_labels=True))
+    again.name = recording.name  # It may say which eye this is.
+    return again
 
 
 def choose_layout(recordings: Sequence[Recording]) -> JointLayout:
