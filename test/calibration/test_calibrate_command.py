@@ -192,7 +192,7 @@ def test_joints_in_other_units_are_refused(calibrate, tmp_path, scale, unit):
     [
         (["--frames", "9:3"], "--frames takes FIRST:STOP"),
         (["--frames", ":6"], "too few frames"),
-        (["--frames", "500:"], "none of the 0 frames"),
+        (["--frames", "500:"], "--frames starts at 500"),
         (["--arm", "PSM2"], "joint values of PSM1, but not of PSM2"),
         (["--intrinsics", "150,150"], "--intrinsics takes FX,FY,CX,CY"),
         (["--camera-info", "ost.yaml"], "not both"),

@@ -8,7 +8,7 @@ from support import calibration_rigs as rigs
 from toolseg_ros.calibration import samples as reading
 from toolseg_ros.calibration.guesses import read_registration
 from toolseg_ros.calibration.intrinsics import choose_lens, lens_in_file
-from toolseg_ros.calibration.samples import LAGS, Selection, read_samples
+from toolseg_ros.calibration.samples import LAGS, read_samples
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter
 from toolseg_ros.recordings import ReadOptions, open_recording
@@ -170,7 +170,7 @@ def test_histories_follow_a_bags_stamps_across_dropped_frames(tmp_path):
     frames = [record for n, record in enumerate(bags.camera_records(30)) if n not in (24, 25, 27)]
     records = bags.in_order(frames, bags.label_records([29]), bags.joint_records(30))
     recording = open_recording(bags.write_mcap(tmp_path / "a.mcap", records))
-    (sample,) = read_samples(recording, None, Selection(), True, any_lens).fitted
+    (sample,) = read_samples(recording, None, None, True, any_lens).fitted
     expected = [bags.yaw_at(bags.stamp_of(29) - round(lag * 1e9)) for lag in LAGS]
     assert sample.history[:, 0] == pytest.approx(expected, abs=0.2 * abs(expected[1] - expected[0]))
 
@@ -182,7 +182,7 @@ def test_a_long_recording_costs_a_bounded_number_of_model_steps(tmp_path, tiny_m
     records = bags.in_order(bags.camera_records(100), bags.joint_records(100))
     recording = open_recording(bags.write_mcap(tmp_path / "a.mcap", records))
     segmenter = Segmenter.load(tiny_model, "cpu")
-    samples = read_samples(recording, segmenter, Selection(), False, any_lens)
+    samples = read_samples(recording, segmenter, None, False, any_lens)
     assert (len(samples.fitted), len(samples.held_out)) == (7, 3)
     last = list(recording.frames(segmenter.layout))[36]
     segmenter.reset()

@@ -8,10 +8,8 @@ from toolseg_ros.calibration.run import (
     choose_segmenter,
     describe_fit,
 )
-from toolseg_ros.calibration.samples import Selection
 
 __all__ = [
-    "Selection",
     "calibrate_recording",
     "check_joints",
     "choose_lens",

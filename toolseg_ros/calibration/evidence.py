@@ -53,8 +53,10 @@ class Evidence:
         def undistorted(mask: Mask) -> NDArray[np.bool_]:
             return np.asarray(cv2.remap(mask, sources, None, cv2.INTER_LINEAR) > 127)
 
-        distance = np.stack([_signed_distance(undistorted(s.mask)) for s in samples.fitted])
-        radii = -distance.min(axis=(1, 2))
+        masks = [undistorted(sample.mask) for sample in samples.fitted]
+        distance = np.stack([_signed_distance(mask) for mask in masks])
+        # Unpadded, a shaft that lies along the picture's border would seem twice as thick.
+        radii = np.array([-_signed_distance(np.pad(mask, 1)).min() for mask in masks])
         unit = float(np.median(radii[radii > 0])) if (radii > 0).any() else 1.0
         lit = np.broadcast_to(undistorted(samples.lit), distance.shape)
         return cls(camera, distance, lit, max(unit, 2.0))

@@ -50,6 +50,7 @@ _PROBE_RADII = np.array([WRISTS[NEEDLE_DRIVER.wrist_length], *[SHAFT_RADIUS] * 3
 _EDGES_A_FRAME = 5
 # In a shaft's usual radii:
 _STRAIGHT_WITHIN, _SHORTEST_EDGE, _THICKEST = 0.2, 1.5, 4
+_USUAL_THINNEST = 0.6
 
 # The `-dVRK.json` file is a fragment to paste, and a system file has comments: neither is JSON.
 _MATRIX = re.compile(r'"(?:transform|measured_cp)"\s*:\s*(\[\s*\[.*?\]\s*\])', re.DOTALL)
@@ -121,6 +122,8 @@ class Guesser:
         distance, _, seen = self._evidence.look_up(points)
         radii = self._evidence.focal * _PROBE_RADII / np.maximum(points[..., :-1, 2], NEAR)
         hits = np.exp(-(((distance[..., :-1] + radii) / (1.5 * self._evidence.unit)) ** 2))
+        # An arm that is far enough away hardly moves, and would fit inside any false mark.
+        hits *= np.minimum(radii[..., 1:2] / (_USUAL_THINNEST * self._evidence.unit), 1)
         overruns = seen[..., -1] & (distance[..., -1] < 0)
         scores = (seen[..., :-1] * (hits - 0.2)).sum(axis=(-1, -2)) - overruns.sum(axis=-1)
         common, best = np.unravel_index(scores.argmax(), scores.shape)

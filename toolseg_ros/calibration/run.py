@@ -7,12 +7,13 @@ from pathlib import Path
 
 from toolseg_ros.arrays import Size
 from toolseg_ros.calibration.fit import FEWEST_FITTED, FEWEST_HELD_OUT, Fit, fit_calibration
-from toolseg_ros.calibration.samples import NOMINAL_RATE, Selection, read_samples
+from toolseg_ros.calibration.samples import read_samples
 from toolseg_ros.calibration.scores import ALL
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter
 from toolseg_ros.recordings import Recording, has_only_masks
 from toolseg_ros.robot import Lens, Pose
+from toolseg_ros.stream import NOMINAL_RATE
 
 _ROW = "{:<6}{:>7}{:>12}{:>16}  {}"
 _WELL_COVERED = 70  # percent of the masks
@@ -51,13 +52,13 @@ def calibrate_recording(
     recording: Recording,
     segmenter: Segmenter | None,
     lens_at: Callable[[Size], Lens],
-    selection: Selection,
+    every: int | None,
     wanted: Sequence[str] = (),
     registrations: Sequence[Pose] = (),
     find_delay: bool = True,
 ) -> Fit:
     """Read the recording and fit it. A delay that is found adds to the one it is read with."""
-    samples = read_samples(recording, segmenter, selection, find_delay, lens_at)
+    samples = read_samples(recording, segmenter, every, find_delay, lens_at)
     fit = fit_calibration(samples, wanted, registrations)
     delay = recording.options.video_delay
     if fit.delay is not None and recording.rate is not None:

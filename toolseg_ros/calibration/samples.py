@@ -2,10 +2,10 @@
 
 import logging
 import math
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import cv2
 import numpy as np
@@ -15,15 +15,12 @@ from toolseg_ros.arrays import Doubles, Mask, Rgb, Size
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference import Segmenter
 from toolseg_ros.progress import track
-from toolseg_ros.recordings import Recording, has_only_masks, mask_frames
+from toolseg_ros.recordings import Recording, has_only_masks, masks_alone
 from toolseg_ros.robot import Lens
-from toolseg_ros.stream import BLACK, SECOND, Frame, JointLayout, shrink
+from toolseg_ros.stream import BLACK, NOMINAL_RATE, SECOND, Frame, JointLayout, shrink
 
 LAGS = np.linspace(0, 0.4, 21)
 """The seconds before a picture's stamp at which its joints are kept."""
-
-NOMINAL_RATE = 30
-"""The frames a second that stand in where a recording has no clock."""
 
 MOST_READ = 3600
 """The frames with a mask and joints after which reading stops, unless an end is given."""
@@ -115,39 +112,30 @@ class LitArea:
         return np.asarray(cv2.erode(hull, np.ones((5, 5), np.uint8)))
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The frames from `first` up to `stop`, and which of those with a mask are fitted."""
-
-    first: int = 0
-    stop: int | None = None
-    every: int | None = None
-
-
 def read_samples(
     recording: Recording,
     segmenter: Segmenter | None,
-    selection: Selection,
+    every: int | None,
     timed: bool,
     lens_at: Callable[[Size], Lens],
 ) -> Samples:
-    """Take masks from the labels or from `segmenter`. `timed` asks for the delay to be fitted."""
+    """Take masks from the labels or from `segmenter`. `timed` asks for the delay to be fitted.
+
+    With `every`, each Nth frame that has a mask is fitted, and the others are held out.
+    """
     layout = JointLayout.of_arms(*recording.layout.arms)
-    total = recording.frame_count or recording.label_count
-    span = len(range(total)[selection.first : selection.stop])
-    most = MOST_READ if selection.stop is None else span
+    source = masks_alone(recording) if has_only_masks(recording) else recording
+    span, chosen = source.frame_count, recording.options.frames
+    most = MOST_READ if chosen is None or chosen.stop == sys.maxsize else span
     expected = min(span if segmenter else recording.label_count, span, most)
     stride = max(math.ceil(expected / _MOST_KEPT), 1)
-    every = selection.every and selection.every * math.ceil(stride / selection.every)
+    every = every and every * math.ceil(stride / every)
 
-    frames = (
-        mask_frames(recording, layout) if has_only_masks(recording) else recording.frames(layout)
-    )
-    chosen = islice(_with_pasts(recording, frames), selection.first, selection.stop)
+    frames = _with_pasts(recording, source.frames(layout))
     kept: dict[int, Sample] = {}
     lens, lit, index = None, LitArea((0, 0)), -1
-    shown = track(chosen, "Reading", min(span, most) if segmenter else span)
-    for number, (frame, past) in enumerate(shown, selection.first):
+    shown = track(frames, "Reading", min(span, most) if segmenter else span)
+    for number, (frame, past) in enumerate(shown, source.numbers.start):
         if (segmenter is None and frame.label is None) or np.isnan(frame.joints).all():
             continue
         if (index := index + 1) == most:

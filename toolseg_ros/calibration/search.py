@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from toolseg_ros.arrays import Doubles
@@ -26,7 +27,7 @@ _FINALISTS = 3
 _SHAKES, _WORTH_A_SHAKE = 4, 5.0
 _SPINS, _TILT, _SLIDE = np.radians([45, 110, 180, 250, 315]), 0.4, 0.01
 _ROUGH, _FINE = (1.2, 0.6), (0.6, 0.3)  # tolerances, in shaft radii
-_LONGER_JAWS = (0, 0.006, 0.012, 0.018)
+_LONGER_JAWS, _LONG_JAWS = (0, 0.006, 0.012, 0.018), 0.01
 _LONGER_WRISTS = np.array(list(WRISTS)) - NEEDLE_DRIVER.wrist_length
 _CLEARLY_BETTER = 0.9  # A wrist that never bends shows little of its length.
 _COST = attrgetter("cost")
@@ -37,7 +38,7 @@ def place_arms(
     evidence: Evidence, motion: Motion, registrations: Sequence[Pose] = ()
 ) -> tuple[Motion, Unknowns]:
     """Return the motion of the arms that the masks show, and the unknowns that fit them best."""
-    frames = np.unique(np.linspace(0, len(evidence.distance) - 1, _FRAMES, dtype=np.intp))
+    frames = _spread(len(evidence.distance), _FRAMES)
     few, their_motion = evidence.of_frames(frames, _OUTLINE_POINTS), motion.of_frames(frames)
     placed, unknowns = motion.of_arms(), np.zeros(un.COMMON)
     found: dict[str, Guess] = {}
@@ -73,24 +74,22 @@ def place_arms(
 
 def place_again(evidence: Evidence, motion: Motion, unknowns: Unknowns, index: int) -> Unknowns:
     """Search anew for the base of one placed arm, and keep all the other unknowns."""
-    rest = unexplained(evidence, *motion.without(index, unknowns))
-    alone, old = motion.of_arms(motion.arms[index]), unknowns[un.columns(index)]
-    frames = np.unique(np.linspace(0, len(rest.distance) - 1, 6, dtype=int))
-    seen = [each for frame in frames for each in sightings(rest, frame)]
+    problem, old = _one_arm(evidence, motion, unknowns, index), unknowns[un.columns(index)]
+    rest, alone, _ = problem
+    seen = [each for frame in _spread(len(rest.distance), 6) for each in sightings(rest, frame)]
     guesses = Guesser(rest, alone, old[None, : un.COMMON]).best(seen, ())
     starts = np.tile(old, (len(guesses) + 1, 1))
     for start, guess in zip(starts[1:], guesses, strict=True):
         start[un.own(0)][un.POSE] = guess[un.own(0)][un.POSE]
-    free = alone.free(details=False)
-    free[: un.COMMON] = False
     placed = unknowns.copy()
-    placed[un.columns(index)] = _search(Problem(rest, alone, free), list(starts)).unknowns
+    placed[un.columns(index)] = _search(problem, list(starts)).unknowns
     return placed
 
 
 def _with_best_shape(problem: Problem, unknowns: Unknowns, index: int) -> Unknowns:
     """Try long jaws on an arm, which small steps would not reach, and then each real wrist."""
     tolerance = problem.tolerance(unknowns)
+    unknowns = _with_long_jaws(problem, unknowns, index, tolerance)
 
     def tried(changes: Doubles) -> list[Guess]:
         starts = np.tile(unknowns, (len(changes), 1))
@@ -101,6 +100,30 @@ def _with_best_shape(problem: Problem, unknowns: Unknowns, index: int) -> Unknow
     usual, *others = tried(np.outer(_LONGER_WRISTS, (1, -1)))
     other = min(others, key=_COST)
     return (other if other.cost < _CLEARLY_BETTER * usual.cost else usual).unknowns
+
+
+def _with_long_jaws(problem: Problem, unknowns: Unknowns, index: int, tolerance: float) -> Unknowns:
+    """Place an arm again with long jaws: short ones may have given its base a wrong spin."""
+    frames = _spread(len(problem.evidence.distance), _FRAMES // 3)
+    few = problem.evidence.of_frames(frames, _OUTLINE_POINTS)
+    alone = _one_arm(few, problem.motion.of_frames(frames), unknowns, index)
+    start, longer = unknowns[un.columns(index)], unknowns.copy()
+    start[un.own(0)][un.OFFSETS], start[un.own(0)][un.JAWS] = 0, _LONG_JAWS
+    longer[un.columns(index)] = _best_of(alone, [start, *_shaken(alone.motion, start)], 1).unknowns
+    new = problem.refine(longer, [2 * tolerance, tolerance], 4)
+    return new.unknowns if new.cost < problem.measure(unknowns, tolerance)[0] else unknowns
+
+
+def _one_arm(evidence: Evidence, motion: Motion, unknowns: Unknowns, index: int) -> Problem:
+    """Fit only the base of one placed arm, to what the others leave unexplained."""
+    alone = motion.of_arms(motion.arms[index])
+    free = alone.free(details=False)
+    free[: un.COMMON] = False
+    return Problem(unexplained(evidence, *motion.without(index, unknowns)), alone, free)
+
+
+def _spread(count: int, most: int) -> NDArray[np.intp]:
+    return np.unique(np.linspace(0, count - 1, most, dtype=np.intp))
 
 
 def _search(problem: Problem, starts: Sequence[Unknowns]) -> Guess:

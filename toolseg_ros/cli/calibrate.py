@@ -1,6 +1,5 @@
 """`toolseg calibrate`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -32,9 +31,7 @@ def calibrate(
         list[str] | None,
         Option(metavar="PSM1", help="An arm to calibrate. Repeatable.", show_default="all in view"),
     ] = None,
-    frames: Annotated[
-        str, Option(metavar="FIRST:STOP", help="Use only these frames, counted from 0.")
-    ] = ":",
+    frames: options.Frames = None,
     every: Annotated[
         int | None, Option(min=2, metavar="N", help="Fit every Nth frame, and test on the others.")
     ] = None,
@@ -57,7 +54,6 @@ def calibrate(
 
     if model and labels:
         raise ToolsegError("masks come from --labels or from --model, not both")
-    selection = calibration.Selection(*_span(frames), every)
     wanted = [name.upper() for name in arm or ()]
     starts = [pose for path in registration or () for pose in calibration.read_registration(path)]
     reading = ReadOptions(
@@ -67,6 +63,7 @@ def calibrate(
         side_by_side,
         read_labels=not model,
         classes=tuple(classes or ()),
+        frames=frames,
     )
     source = open_recording(recording, reading)
     calibration.check_joints(source, wanted)
@@ -76,15 +73,8 @@ def calibrate(
         assert draft is not None
         segmenter = calibration.choose_segmenter(source, model, device)
         fit = calibration.calibrate_recording(
-            source, segmenter, lens_at, selection, wanted, starts, find_delay=video_delay is None
+            source, segmenter, lens_at, every, wanted, starts, find_delay=video_delay is None
         )
         fit.calibration.write(draft)
     print(calibration.describe_fit(fit, "the model's masks" if segmenter else "labels"))
     print(f"Wrote {out}")
-
-
-def _span(typed: str) -> tuple[int, int | None]:
-    match = re.fullmatch(r"\s*(\d{0,12})\s*:\s*(\d{0,12})\s*", typed)
-    if match is None or (match[2] and int(match[2]) <= int(match[1] or 0)):
-        raise ToolsegError(f"--frames takes FIRST:STOP, such as 300:900 or 300:, not {typed}")
-    return int(match[1] or 0), int(match[2]) if match[2] else None

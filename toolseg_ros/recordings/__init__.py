@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from toolseg_ros.recordings.folder.recording import has_only_masks, mask_frames
+from toolseg_ros.recordings.folder.recording import has_only_masks, masks_alone
 from toolseg_ros.recordings.inspect.survey import StreamStats, Survey
 from toolseg_ros.recordings.opening import check_own_labels, open_recording, open_recordings
 from toolseg_ros.recordings.reading import Wanted
@@ -30,7 +30,7 @@ __all__ = [
     "has_only_masks",
     "inspect_recording",
     "layout_lines",
-    "mask_frames",
+    "masks_alone",
     "open_recording",
     "open_recordings",
     "parse_frames",

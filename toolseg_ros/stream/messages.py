@@ -16,6 +16,9 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 MILLISECOND = 1_000_000
 SECOND = 1_000_000_000
 
+NOMINAL_RATE = 30
+"""The frames a second that are assumed where pictures have no stamps."""
+
 
 def stamp_ns(header: Message) -> int:
     """Return the stamp of a `std_msgs/Header`, rclpy's or rosbags', in nanoseconds."""

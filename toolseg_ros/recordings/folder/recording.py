@@ -13,7 +13,7 @@ from toolseg_ros.recordings.joint_table import JointTable, read_joints_csv
 from toolseg_ros.recordings.kinds import find_named
 from toolseg_ros.recordings.reading import Picture, Reading
 from toolseg_ros.recordings.recording import ReadOptions, Recording
-from toolseg_ros.stream import SECOND, Frame, JointLayout
+from toolseg_ros.stream import SECOND
 
 JOINT_FILES = ("joints.csv", "kinematic.mat")
 
@@ -75,6 +75,10 @@ class FolderRecording(Recording):
 
 
 class _MasksAlone(FolderRecording):
+    @property
+    def _length(self) -> int:
+        return len(self.labels.counted.paths)
+
     def _arrivals(self, reading: Reading) -> Iterator[Picture]:
         for time, name in zip(count(SECOND, _PERIOD_NS), self.labels.counted.paths, strict=False):
             if not reading.wants(name):
@@ -90,6 +94,6 @@ def has_only_masks(recording: Recording) -> bool:
     return isinstance(recording, FolderRecording) and not recording.frame_count
 
 
-def mask_frames(folder: Recording, layout: JointLayout) -> Iterator[Frame]:
-    """Yield a frame for each mask of such a folder, with a white picture of its size."""
-    return _MasksAlone(folder.path, folder.options).frames(layout)
+def masks_alone(folder: Recording) -> Recording:
+    """Open such a folder with a frame for each mask, whose picture is white."""
+    return _MasksAlone(folder.path, folder.options)
