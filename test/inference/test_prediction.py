@@ -48,7 +48,8 @@ def test_a_pixels_part_is_the_likeliest_of_the_three_inside_the_mask(where):
 
 def test_what_a_model_lacks_is_none():
     prediction = segmenter(OUTPUTS[:1]).predict(PICTURES[0])
-    assert prediction.parts is prediction.arms is prediction.arms_image is None
+    assert prediction.parts is prediction.arms is None
+    assert np.array_equal(prediction.arms_image, prediction.mask & 64)
 
 
 def test_an_image_is_drawn_once_and_only_when_read(monkeypatch):

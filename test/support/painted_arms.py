@@ -16,20 +16,24 @@ LEVELS = np.array([0, 255, 128, 192], np.uint8)
 """The documented grey level for each value of `Shot.arms`."""
 
 
-def paint_reader(size=(144, 112)):
-    """Gives logits about as sharp and as sure as a trained model's."""
+def paint_reader(size=(144, 112), outputs=("mask",)):
+    """Gives logits about as sharp and as sure as a trained model's. Its only part is the shaft."""
 
     def logits(frame):
         paint = (frame[..., 1].astype(np.float32) - 60) / 80
         share = cv2.resize(cv2.GaussianBlur(paint, (0, 0), 1.6), size)
-        return np.minimum(30 * share - 15, 12).astype(np.float32)[None]
+        mask = np.minimum(30 * share - 15, 12).astype(np.float32)
+        others = [np.full_like(mask, 5 if name == "shaft" else -5) for name in outputs[1:]]
+        return np.stack([mask, *others])
 
     return FunctionBackend(logits)
 
 
 def read_paint(monkeypatch):
     """Make every model that is loaded a `paint_reader`."""
-    monkeypatch.setattr(segmenter, "open_backend", lambda *_: paint_reader())
+    monkeypatch.setattr(
+        segmenter, "open_backend", lambda file, *_: paint_reader(outputs=file.spec.outputs)
+    )
 
 
 def paint_segmenter(calibration, size=(144, 112), spec=None):

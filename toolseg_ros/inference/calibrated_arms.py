@@ -9,7 +9,7 @@ import numpy as np
 from toolseg_ros.arrays import Floats, Joints, Mask, Rgb, Size
 from toolseg_ros.errors import ToolsegError
 from toolseg_ros.inference.backends.onnx_graphs import graphs_for
-from toolseg_ros.instruments import GRID, Arm, Arms, ArmTracker, View
+from toolseg_ros.instruments import GRID, Arm, ArmTracker, Projections, View
 from toolseg_ros.models import PRIOR, ModelFile
 from toolseg_ros.robot import Calibration, check_units
 from toolseg_ros.stream import Canvas, JointLayout, shrink
@@ -65,10 +65,10 @@ class Prior:
         # Only the change is resized, so that a finer model keeps its detail.
         return logits + _resized(mended - on_grid, (logits.shape[1], logits.shape[0]))
 
-    def arms(self) -> Arms:
+    def projections(self) -> Projections:
         """Describe the last step."""
         tracks = self._tracker.tracks.items()
-        return Arms(
+        return Projections(
             {name: Arm.of(track) for name, track in tracks},
             self._tracker.iou,
             self._misfit

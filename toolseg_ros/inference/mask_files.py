@@ -42,7 +42,7 @@ _IMAGES: dict[str, Callable[[Prediction], Any]] = {
     _MASKS: lambda prediction: prediction.mask,
     _PARTS: lambda prediction: prediction.parts,
     _IDS: lambda prediction: prediction.instruments_image,
-    _ARMS: Prediction.draw_arms,
+    _ARMS: lambda prediction: prediction.arms_image,
 }
 _HEADERS = {
     _KEYPOINTS: f"frame,{','.join(Keypoints._fields)},format_version\n",

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.inference.backends import Logits
-from toolseg_ros.instruments import LEVELS, NO_ARM, Arms, IdImage, Instrument
+from toolseg_ros.instruments import COLOURS, NO_ARM, Arms, IdImage, Instrument, Point, draw_arms
 from toolseg_ros.stream import PALETTE, Canvas, Part, dot, mark, tint, to_probability
 
 _PARTS = ("shaft", "wrist", "jaws")
@@ -90,9 +90,17 @@ class Prediction:
         return _read_only(parts & self.mask)
 
     @cached_property
-    def arms_image(self) -> Mask | None:
-        """The mask in a grey level for each arm, or None without a calibration."""
-        return _read_only(self.arms.image(self.mask)) if self.arms else None
+    def arms_image(self) -> Mask:
+        """The mask in a grey level for each instrument's arm."""
+        if self.arms:
+            return _read_only(self.arms.image(self.mask))
+        return _read_only(draw_arms(self._ids, self.instruments, self.mask))
+
+    @property
+    def tips(self) -> dict[str, Point]:
+        """The tip of each arm that has a name. A calibration adds hidden ones."""
+        seen = {each.arm: each.tip for each in self.instruments if each.arm and each.tip}
+        return seen | (self.arms.tips if self.arms else {})
 
     @cached_property
     def logits(self) -> Floats:
@@ -103,14 +111,13 @@ class Prediction:
         """Return the mask as a new array, which the caller may change."""
         return self._output.draw_mask()
 
-    def draw_arms(self) -> Mask:
-        """Return `arms_image`. For an eye with no calibration, no instrument belongs to an arm."""
-        return self.mask & np.uint8(LEVELS[NO_ARM]) if self.arms_image is None else self.arms_image
-
     def overlay(self, rgb: Rgb) -> Rgb:
         """Return a copy of the picture with each instrument in its colour, and its tip named."""
         overlay = rgb.copy()
-        colours = [PALETTE[(each.id - 1) % len(PALETTE)] for each in self.instruments]
+        colours = [
+            COLOURS[each.arm or NO_ARM] if self.arms else PALETTE[(each.id - 1) % len(PALETTE)]
+            for each in self.instruments
+        ]
         for each, colour in zip(self.instruments, colours, strict=True):
             tint(overlay, each.mask, colour)
         for each, colour in zip(self.instruments, colours, strict=True):
@@ -118,6 +125,8 @@ class Prediction:
                 dot(overlay, end, colour)
             if each.tip:
                 mark(overlay, each.tip, each.arm or str(each.id), colour)
+            elif each.hidden_tip:
+                mark(overlay, each.hidden_tip, f"{each.arm} (hidden)", colour)
         return overlay
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.errors import ToolsegError
@@ -15,8 +14,8 @@ from toolseg_ros.inference.backends import Backend, Input, Logits, open_backend
 from toolseg_ros.inference.calibrated_arms import Prior
 from toolseg_ros.inference.concurrency import Workers
 from toolseg_ros.inference.prediction import Output, Prediction
-from toolseg_ros.inference.preprocessing import Prepared, Preprocessor
-from toolseg_ros.instruments import Arms, InstrumentTracker, Planes
+from toolseg_ros.inference.preprocessing import GivenJoints, Prepared, Preprocessor
+from toolseg_ros.instruments import ArmNamer, Arms, InstrumentTracker, Planes, Projections
 from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.robot import Calibration
 from toolseg_ros.stream import WINDOW, Frame, JointLayout
@@ -27,7 +26,8 @@ class _Step(NamedTuple):
 
     prepared: Prepared
     output: Output
-    arms: Arms | None
+    projections: Projections | None
+    frame: Frame | None
 
 
 class Segmenter:
@@ -49,7 +49,10 @@ class Segmenter:
         self._prior = prior
         self._preprocessor = Preprocessor(self.layout)
         self._tracker = InstrumentTracker()
+        self._namer = ArmNamer()
         self._last: _Step | None = None
+        self._arms: Arms | None = None
+        """Of the last step, once its instruments have been followed."""
         self._in_window = False
 
     @classmethod
@@ -75,17 +78,17 @@ class Segmenter:
             segmenter.reset()
         return segmenter.calibrated(calibration) if calibration else segmenter
 
-    def predict(self, rgb: Rgb, joints: ArrayLike | None = None) -> Prediction:
+    def predict(self, rgb: Rgb, joints: GivenJoints = None) -> Prediction:
         """Take the next uint8 (height, width, 3) picture.
 
-        `joints` holds a value for each of `layout.channels`, NaN where absent. A picture of a
-        new size starts a new window.
+        `joints` holds a value for each of `layout.channels`, NaN where absent, or each arm's
+        values under its name: `{"PSM3": [...]}`. A picture of a new size starts a new window.
         """
         return self._track(self._run(rgb, joints))
 
     def predict_frame(self, frame: Frame) -> Prediction:
         """Take a recorded or live frame, starting a new window where it says so."""
-        return self._track(self._run(frame.rgb, frame.joints, frame.starts_window))
+        return self._track(self._run(frame.rgb, frame.joints, frame))
 
     def predict_all(
         self, frames: Iterable[Frame]
@@ -99,13 +102,13 @@ class Segmenter:
             for frame, step in steps:
                 yield frame, self._track(step)
 
-    def step(self, rgb: Rgb, joints: ArrayLike | None = None) -> Mask:
+    def step(self, rgb: Rgb, joints: GivenJoints = None) -> Mask:
         """Return only the mask of `predict`, 0 or 255, sooner: it follows no instruments."""
         return self._run(rgb, joints).output.draw_mask()
 
     def segment(self, frame: Frame) -> Mask:
         """Return only the mask of `predict_frame`."""
-        return self._run(frame.rgb, frame.joints, frame.starts_window).output.draw_mask()
+        return self._run(frame.rgb, frame.joints, frame).output.draw_mask()
 
     def segment_all(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, Mask], None, None]:
         """Yield only the masks of `predict_all`, each with its frame."""
@@ -119,9 +122,14 @@ class Segmenter:
 
     def arms(self) -> Arms:
         """Return the last picture's `Prediction.arms`."""
-        if self._prior and (arms := self._last_step().arms):
-            return arms
-        raise ToolsegError("telling arms apart needs a calibration: see `toolseg calibrate`")
+        if not self._prior:
+            raise ToolsegError(
+                "arms() needs a calibration: see `toolseg calibrate`, or use `Prediction.tips`"
+            )
+        step = self._last_step()
+        arms = self._arms or self._track(step).arms
+        assert arms
+        return arms
 
     def reset(self) -> None:
         """Forget earlier frames and their instruments, as before another recording."""
@@ -129,8 +137,9 @@ class Segmenter:
         self._tracker.reset()
 
     def share_ids(self, other_eye: "Segmenter") -> None:
-        """Give each instrument the same id here and in the other eye. Call both from one thread."""
+        """Give each instrument the same id and arm in both eyes. Call both from one thread."""
         self._tracker.share_ids(other_eye._tracker)
+        self._namer.share_names(other_eye._namer)
 
     def twin(self) -> "Segmenter":
         """Make a segmenter for another stream from this camera, without loading again."""
@@ -152,11 +161,12 @@ class Segmenter:
         arms = " or ".join(self.calibration.arms)
         return f"no joint values for {arms}, so the calibration cannot be used"
 
-    def _run(self, rgb: Rgb, joints: ArrayLike | None, starts_window: bool = False) -> _Step:
-        prepared = self._preprocessor.prepare(rgb, joints, starts_window or not self._in_window)
+    def _run(self, rgb: Rgb, joints: GivenJoints, frame: Frame | None = None) -> _Step:
+        starts_window = not self._in_window or bool(frame and frame.starts_window)
+        prepared = self._preprocessor.prepare(rgb, joints, starts_window)
         self._in_window, self._last = False, None  # so that a step which fails ends the window
         given = prepared.for_network(self.spec)
-        step = self._correct(prepared, given, self._backend.step(given))
+        step = self._correct(prepared, given, self._backend.step(given), frame)
         self._in_window = True
         return step
 
@@ -174,24 +184,36 @@ class Segmenter:
         with Workers() as workers:
             for logits in self._backend.step_all(inputs(), workers):
                 frame, prepared, given = waiting.popleft()
-                yield frame, self._correct(prepared, given, logits)
+                yield frame, self._correct(prepared, given, logits, frame)
 
-    def _correct(self, prepared: Prepared, given: Input, logits: Logits) -> _Step:
+    def _correct(
+        self, prepared: Prepared, given: Input, logits: Logits, frame: Frame | None
+    ) -> _Step:
         """Run the stages that change the mask."""
-        canvas, plane, arms = prepared.canvas, logits[0], None
+        canvas, plane, projections = prepared.canvas, logits[0], None
         if not np.isfinite(plane).all():
             raise ToolsegError("the model's output is not finite: its weights are unusable")
+        if prepared.reset:
+            self._namer.reset()
         if prior := self._prior:
             plane = prior.step(canvas, given.frame, prepared.joints, plane, prepared.reset)
-            logits, arms = logits.with_mask(plane), prior.arms()
-        self._last = _Step(prepared, Output(logits, self.spec.outputs, canvas), arms)
+            logits, projections = logits.with_mask(plane), prior.projections()
+        output = Output(logits, self.spec.outputs, canvas)
+        self._last, self._arms = _Step(prepared, output, projections, frame), None
         return self._last
 
     def _track(self, step: _Step) -> Prediction:
-        """Run the stages that tell the instruments apart."""
-        output = step.output
-        ids, instruments = self._tracker.follow(Planes(output.planes(), output.canvas), output)
-        return Prediction(instruments, step.arms, output, ids)
+        """Run the stages that tell the instruments apart, and name their arms."""
+        prepared, output, projections, frame = step
+        planes = Planes(output.planes(), output.canvas)
+        joints, stamp_ns = (frame.arm_joints, frame.stamp_ns) if frame else (prepared.arm_joints, 0)
+        if joints is None:
+            joints = self.layout.by_arm(prepared.joints)
+        tracked = self._tracker.follow(planes, output)
+        instruments, ids, self._arms = self._namer.name(
+            planes, *tracked, projections, joints, stamp_ns
+        )
+        return Prediction(instruments, self._arms, output, ids)
 
     def _last_step(self) -> _Step:
         if self._last is None:

@@ -64,6 +64,8 @@ class Instrument:
     """Roughly that of its shaft, in pixels."""
     confidence: float = 0.0
     """0 to 1."""
+    hidden_tip: Point | None = None
+    """Where a calibration puts a tip that the picture does not show. `tip` is then None."""
 
     @cached_property
     def mask(self) -> Mask:

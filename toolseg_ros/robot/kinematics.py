@@ -79,6 +79,13 @@ class Chain:
             poses.append(poses[-1] @ joint.pose(0) @ step)
         return poses[1:]
 
+    def shaft_end(self, joints: Doubles) -> Doubles:
+        """Return where a yaw, pitch and insertion (..., 3) put the shaft's end."""
+        yaw, pitch, insertion = np.moveaxis(joints, -1, 0)
+        way = np.cos(pitch) * np.sin(yaw), -np.sin(pitch), -np.cos(pitch) * np.cos(yaw)
+        distance = insertion + self.joints[2].offset + self.joints[3].d
+        return np.asarray(np.stack(way, axis=-1) * distance[..., None])
+
     def reach(self, points: Doubles) -> Doubles:
         """Return the yaw, pitch and insertion that put the shaft's end on points (..., 3)."""
         distance = np.linalg.norm(points, axis=-1)

@@ -1,22 +1,16 @@
-"""What one frame shows of the calibrated arms: their tips, their pixels and how well they fit."""
+"""A frame's instruments, seen by arm: the arms' tips, their pixels and how well they fit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cmp_to_key
 
 import cv2
 import numpy as np
 
-from toolseg_ros.arrays import Doubles, Mask, Rgb
-from toolseg_ros.instruments.arms.edges import Probes
+from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.instruments.arms.track import ArmTrack, Standing
-from toolseg_ros.instruments.arms.tracker import GRID, View
-from toolseg_ros.robot import (
-    MM,
-    NEAR,
-    Figure,
-    fill,
-)
+from toolseg_ros.instruments.instrument import IdImage, Instrument
+from toolseg_ros.instruments.planes import Point
+from toolseg_ros.robot import MM
 from toolseg_ros.stream import mark, tint
 
 NO_ARM = "no arm"
@@ -30,10 +24,6 @@ COLOURS = {
     NO_ARM: (235, 130, 255),
 }
 """RGB, in the overlay."""
-
-
-_SCALE = 4
-_MARGINS = (3 * MM, 1.2 * MM, 0.0)  # Beyond the first, an instrument is another one.
 
 
 @dataclass(frozen=True)
@@ -54,22 +44,18 @@ class Arm:
 
 @dataclass(frozen=True)
 class Arms:
-    """Tips and pictures are worked out only when asked for."""
+    """The calibrated arms in one frame."""
 
     each: Mapping[str, Arm]
     iou: float
     """Between the model's own mask and the projection of the arms that agree, in percent."""
     fault: str
     """Why no arm can be projected, if none can."""
-    _view: View | None = field(repr=False)
-    _figures: Mapping[str, Figure] = field(repr=False)
-
-    @property
-    def tips(self) -> dict[str, tuple[float, float]]:
-        """The pixel (x, y) between the jaws' ends, of each arm that agrees and has it in view."""
-        view = self._view
-        pixels = {name: view and view.in_frame(each.tip) for name, each in self._figures.items()}
-        return {name: pixel for name, pixel in pixels.items() if pixel}
+    tips: dict[str, Point]
+    """Of each arm that agrees and has its tip in the picture, hidden or not."""
+    _ids: IdImage = field(repr=False)
+    _instruments: Sequence[Instrument] = field(repr=False)
+    """Those of the arms that agree, and of arms that are not calibrated."""
 
     @property
     def warnings(self) -> list[str]:
@@ -85,48 +71,21 @@ class Arms:
 
     def image(self, mask: Mask) -> Mask:
         """Give each instrument pixel of the frame's mask the grey level of its arm."""
-        if not (self._view and self._figures):
-            return np.asarray(cv2.threshold(mask, 0, LEVELS[NO_ARM], cv2.THRESH_BINARY)[1])
-        image = np.zeros_like(mask)
-        picture = image[self._view.canvas.picture]
-        territories = _territories(self._figures, self._view)
-        cv2.resize(territories, picture.shape[::-1], picture, interpolation=cv2.INTER_NEAREST)
-        return np.asarray(cv2.bitwise_and(image, mask, image))
+        return draw_arms(self._ids, self._instruments, mask)
 
     def overlay(self, rgb: Rgb, image: Mask) -> Rgb:
         """Return a copy of the picture with the arms of `image` coloured, and their tips named."""
         overlay = rgb.copy()
-        for name in (NO_ARM, *self._figures):
+        for name in LEVELS:
             tint(overlay, (image == LEVELS[name]).view(np.uint8), COLOURS[name])
         for name, tip in self.tips.items():
             mark(overlay, tip, name, COLOURS[name])
         return overlay
 
 
-def _territories(figures: Mapping[str, Figure], view: View) -> Mask:
-    """Return, for the view's picture, the level that an instrument would get at each pixel.
-
-    That is the level of the closest arm in the picture or, at a crossing, of the one in front.
-    """
-    axes = {name: _axis_points(figure) for name, figure in figures.items()}
-    by_depth = cmp_to_key(_nearer)
-    order = sorted(figures, key=lambda name: by_depth(axes[name]))
-    image = np.full((_SCALE * GRID[1], _SCALE * GRID[0]), LEVELS[NO_ARM], np.uint8)
-    for margin in _MARGINS:
-        for name in order:
-            fill(image, figures[name].rods(_SCALE, margin), LEVELS[name])
-    return view.bend(image, cv2.INTER_NEAREST)
-
-
-def _axis_points(figure: Figure) -> Doubles:
-    points = np.vstack([Probes.of(figure).centres[::2], figure.tip])
-    points[:, 2] = points[:, 2].clip(NEAR)
-    return points
-
-
-def _nearer(first: Doubles, second: Doubles) -> int:
-    """Return 1 if the first instrument is in front where the two come closest in the picture."""
-    flat = [points[:, :2] / points[:, 2:] for points in (first, second)]
-    gaps = np.square(flat[0][:, None] - flat[1]).sum(axis=2)
-    one, other = np.unravel_index(gaps.argmin(), gaps.shape)
-    return 1 if first[one, 2] < second[other, 2] else -1
+def draw_arms(ids: IdImage, instruments: Iterable[Instrument], mask: Mask) -> Mask:
+    """Return the mask in the grey level of each of these instruments' arms, and else of no arm."""
+    levels = np.full(256, LEVELS[NO_ARM], np.uint8)
+    for each in instruments:
+        levels[each.id] = LEVELS[each.arm or NO_ARM]
+    return np.asarray(cv2.LUT(ids.image, levels), np.uint8) & mask

@@ -11,8 +11,7 @@ from std_msgs.msg import Header
 
 from toolseg_ros.arrays import Mask, Rgb
 from toolseg_ros.inference import Keypoints, Prediction
-from toolseg_ros.instruments import LEVELS, NO_ARM
-from toolseg_ros.stream import encode_png, join_eyes
+from toolseg_ros.stream import PSMS, encode_png, join_eyes
 
 _DEPTH = 5  # A depth alone means reliable, which suits RViz and best-effort subscribers alike.
 _FIELDS = [
@@ -85,8 +84,7 @@ def _keypoints(result: Result) -> PointCloud2:
 
 def _tip(arm: str) -> Maker:
     def make(result: Result) -> PointStamped | None:
-        arms = result.views[0].prediction.arms
-        tip = arms.tips.get(arm) if arms else None
+        tip = result.views[0].prediction.tips.get(arm)
         return tip and PointStamped(header=result.header, point=Point(x=tip[0], y=tip[1]))
 
     return make
@@ -96,9 +94,9 @@ _MASK = _image(lambda view: view.prediction.mask)
 # The small messages come first, so that they wait for no image.
 _EXTRAS: dict[str, tuple[type, Maker]] = {
     "keypoints": (PointCloud2, _keypoints),
-    **{f"{arm}/tip": (PointStamped, _tip(arm)) for arm in LEVELS if arm != NO_ARM},
+    **{f"{arm}/tip": (PointStamped, _tip(arm)) for arm in PSMS},
     "instruments": (Image, _image(lambda view: view.prediction.instruments_image)),
-    "arms": (Image, _image(lambda view: view.prediction.draw_arms())),
+    "arms": (Image, _image(lambda view: view.prediction.arms_image)),
     "parts": (Image, _image(lambda view: view.prediction.parts)),
     "mask/compressed": (CompressedImage, _image(lambda view: view.prediction.mask, _png_message)),
     "probability": (Image, _image(lambda view: view.prediction.probability)),
