@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +31,8 @@ def rows(model: Path | None) -> Iterator[Row]:
     loading = _cost(lambda: Segmenter.load(model, "cpu"))
     options = ["--device", "cpu", *(["--model", model] if model else [])]
     with tempfile.TemporaryDirectory() as scratch:
-        stepping, outputs = _stage_costs(segmenter, paths["bag"], Path(scratch))
         for kind, path in paths.items():
+            stepping, outputs = _stage_costs(segmenter, path, Path(scratch))
             _decode(path, labels=True)  # Fills the system's file cache.
             for command, extra in (("segment", ["--out", Path(scratch, kind)]), ("evaluate", [])):
                 decoding = _cost(_decode, path, command == "evaluate")
@@ -53,13 +54,14 @@ def _fastest(stages: list[Cost]) -> float:
     return max(shared, *(stage.wall for stage in stages))
 
 
-def _stage_costs(segmenter: Segmenter, bag: Path, folder: Path) -> tuple[Cost, dict[str, Cost]]:
-    frames = list(open_recording(bag).frames(segmenter.layout))
+def _stage_costs(segmenter: Segmenter, path: Path, folder: Path) -> tuple[Cost, dict[str, Cost]]:
+    frames = list(open_recording(path).frames(segmenter.layout))
     stepping = _cost(deque, map(segmenter.segment, frames), 0)
-    masks, scorer = list(map(segmenter.segment, frames)), SequenceScorer()
-    labels = [frame.label for frame in frames if frame.label is not None]
+    predictions, scorer = list(map(segmenter.predict_frame, frames)), SequenceScorer()
+    masks = [prediction.mask for prediction in predictions]
     writing = (cv2.imwrite(f"{folder}/{number}.png", mask) for number, mask in enumerate(masks))
-    scoring = (scorer.score(*pair, True) for pair in zip(masks, labels, strict=True))
+    # The bag's labels have parts and ids to score too.
+    scoring = map(scorer.score_prediction, predictions, frames, repeat(True))
     return stepping, {"segment": _cost(deque, writing, 0), "evaluate": _cost(deque, scoring, 0)}
 
 

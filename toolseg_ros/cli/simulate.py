@@ -21,7 +21,7 @@ def simulate(
         bool, Option("--green-screen", help="Repeat this seed's trajectory over a green screen.")
     ] = False,
 ) -> None:
-    """Write a simulated dVRK bag, with joints and exact masks, parts and ids."""
+    """Write a simulated dVRK bag, with joints and exact labels."""
     from toolseg_ros.simulation import write_bag
 
     write_bag(out, frames, seed, parse_size(size), video_delay or 0.0, varied, green_screen)

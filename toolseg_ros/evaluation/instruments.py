@@ -26,13 +26,10 @@ def labelled_ends(frame: Frame) -> list[Point]:
     """
     if frame.parts is None:
         return []
-    rows, columns = frame.parts.shape
-    ignored = np.zeros_like(frame.parts) if frame.ignore is None else frame.ignore
-    unseen = cv2.dilate(ignored, np.ones((3, 3)), borderValue=(255,))
-    scale = np.divide(frame.rgb.shape[1::-1], (columns, rows))
+    scale = np.divide(frame.rgb.shape[1::-1], frame.parts.shape[::-1])
     ends = [end for parts in _parts_by_id(frame.parts, frame.instruments) for end in _ends(parts)]
-    seen = ((end + 0.5) * scale - 0.5 for end in ends if not unseen[int(end[1]), int(end[0])])
-    return [(float(x), float(y)) for x, y in seen]
+    seen = (end for end in ends if _is_in_view(end, frame.parts.shape, frame.ignore))
+    return [(float(x), float(y)) for x, y in ((end + 0.5) * scale - 0.5 for end in seen)]
 
 
 def tip_errors(instruments: Iterable[Instrument], frame: Frame) -> tuple[float | None, ...]:
@@ -101,6 +98,17 @@ def _ends(parts: Mask) -> Iterator[Doubles]:
 
 def _pieces(parts: Mask, part: Part) -> list[Doubles]:
     """List the pixels (x, y) of each connected piece of a part, but for specks."""
-    _, numbers, stats, _ = cv2.connectedComponentsWithStats((parts == part.value).view(np.uint8))
-    large = np.flatnonzero(stats[:, cv2.CC_STAT_AREA] >= _LEAST_PIECE * parts.size)
-    return [np.argwhere(numbers == n)[:, ::-1].astype(float) for n in large if n]
+    pixels = (parts == part.value).view(np.uint8)
+    left, top, width, height = cv2.boundingRect(pixels)
+    if not width:
+        return []
+    count, numbers = cv2.connectedComponents(pixels[top : top + height, left : left + width])
+    pieces = (np.argwhere(numbers == number)[:, ::-1] for number in range(1, count))
+    corner = np.array([left, top], float)
+    return [piece + corner for piece in pieces if len(piece) >= _LEAST_PIECE * parts.size]
+
+
+def _is_in_view(end: Doubles, shape: tuple[int, ...], ignore: Mask | None) -> bool:
+    x, y = map(int, end)
+    is_inside = 0 < x < shape[1] - 1 and 0 < y < shape[0] - 1
+    return is_inside and (ignore is None or not ignore[y - 1 : y + 2, x - 1 : x + 2].any())

@@ -160,7 +160,7 @@ def decode_layer(name: str, source: bytes | Message) -> Mask:
     values = planes[..., 0].astype(np.uint8)
     if not (planes == values[..., None]).all():
         raise LabelError(f"its image of {name} is not of grey levels from 0 to 255")
-    if name == "parts" and (values % Part.SHAFT.value).any():
+    if name == "parts" and not np.isin(np.unique(values[values > 0]), list(Part)).all():
         raise LabelError("its parts are not all 85 (shaft), 170 (wrist) or 255 (jaws)")
     return values
 
