@@ -25,6 +25,7 @@ setup(
             "*.yaml",
             "**/*.yaml",
             "templates/*",
+            "page/*",
             "shipped/*.zip",
         ]
     },
@@ -40,6 +41,7 @@ setup(
         "apsw>=3.45,<4",
         "av>=15,<20",
         "filelock>=3.13,<5",
+        "flask>=3.1,<4",
         "huggingface-hub>=1,<3",
         "jinja2>=3.1,<4",
         "lz4>=4.3,<5",
@@ -63,6 +65,8 @@ setup(
         "timm>=1.1,<2",
         "torch>=2.8,<3",
         "typer>=0.29,<0.37",
+        "waitress>=3.0.2,<4",
+        "xstatic-leaflet>=1.9.3,<2",
         "zstandard>=0.22,<1",
     ],
     extras_require={
@@ -72,13 +76,21 @@ setup(
             "colcon-package-selection",
             "colcon-ros",
             "hypothesis",
+            "playwright",
             "psutil",
             "pytest>=7,<9",
         ],
         "label": ["pycocotools>=2.0.8,<3"],
         "sam": ["transformers>=5.20,<6"],
         "bench": ["openvino>=2025,<2027", "segmentation-models-pytorch>=0.5,<0.7"],
-        "dev": ["import-linter>=2.5,<3", "mypy", "pytest-xdist", "ruff", "types-PyYAML"],
+        "dev": [
+            "import-linter>=2.5,<3",
+            "mypy",
+            "pytest-xdist",
+            "ruff",
+            "types-PyYAML",
+            "types-waitress",
+        ],
     },
     entry_points={
         "console_scripts": [
