@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+SAM = "facebook/sam2.1-hiera-tiny"
+
 Out = Annotated[
     Path, Option(metavar="DIR", help="A new or empty folder, or an archive that ends in .zip.")
 ]

@@ -8,10 +8,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from toolseg_ros.arrays import Rgb
 from toolseg_ros.errors import ToolsegError, some
 from toolseg_ros.labelling.exchange.frames import Outgoing
 from toolseg_ros.labelling.recording import LabelledRecording, spaced
 from toolseg_ros.labels import (
+    CHECKED,
+    CLICKS,
     Annotation,
     Label,
     Origin,
@@ -61,6 +64,12 @@ def judge(
     return {verdict: keys for verdict, keys in verdicts.items() if keys}
 
 
+def accepted_label(label: Label | None, rgb: Rgb) -> Label:
+    """Describe a label, or with None a draft, once a person has vouched for it on this picture."""
+    method = CLICKS if label and label.method == CLICKS else CHECKED
+    return Label(Origin.PERSON, method, picture=fingerprint(rgb))
+
+
 def worth_showing(labelled: LabelledRecording, count: int) -> Iterator[Outgoing]:
     """Yield up to `count` frames: all that are flagged, and the rest evenly spaced."""
     labels = labelled.store.with_drafts()
@@ -96,7 +105,7 @@ def _to_store(
             continue
         if (found := labelled.annotation(frame, label)) is None:
             raise ToolsegError(f"nothing was changed: {label.path} is damaged")
-        yield frame.name, found, Label(Origin.PERSON, "checked", picture=fingerprint(frame.rgb))
+        yield frame.name, found, accepted_label(label, frame.rgb)
 
 
 def _pick_frames(typed: Iterable[str], known: Collection[str]) -> list[str]:

@@ -40,10 +40,23 @@ from toolseg_ros.labels.masks import (
     part_of,
 )
 from toolseg_ros.labels.names import frame_of, spellings
-from toolseg_ros.labels.origins import SEGMENT, Label, Origin, encode_mask, pixel_digest, read_mark
+from toolseg_ros.labels.origins import (
+    BRUSH,
+    CHECKED,
+    CLICKS,
+    SEGMENT,
+    Label,
+    Origin,
+    encode_mask,
+    pixel_digest,
+    read_mark,
+)
 from toolseg_ros.labels.store import LabelStore, StorePlace
 
 __all__ = [
+    "BRUSH",
+    "CHECKED",
+    "CLICKS",
     "EXPORT_MANIFEST",
     "IGNORE",
     "IMAGE_SUFFIXES",

@@ -26,6 +26,15 @@ SEGMENT = "segment"
 EDITED = "edited"
 """The method of a mask that a person changed where it lay."""
 
+CHECKED = "checked"
+"""The method of a machine's mask that a person accepted as it was."""
+
+BRUSH = "brush"
+"""The method of a mask that a person painted on in the editor."""
+
+CLICKS = "clicks"
+"""The method of a mask that SAM changed at a person's clicks. Until accepted it is a model's."""
+
 
 class Origin(str, Enum):
     """Who or what made a label."""
@@ -80,6 +89,11 @@ class Label:
     def usable(self) -> bool:
         """False for a draft, and for a rejected or a flagged label: those count for nothing."""
         return not (self.rejected or self.flag or self.origin is Origin.DRAFT)
+
+    @property
+    def replaceable(self) -> bool:
+        """Whether a machine made it with no help from a person, and so could make it again."""
+        return self.origin.machine_made and self.method != CLICKS
 
     @property
     def flagged(self) -> bool:

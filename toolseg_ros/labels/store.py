@@ -91,6 +91,7 @@ class LabelStore:
         self.replaced: Path | None = None
         """The folder that holds the labels which this object has replaced, if any."""
         self._paths: dict[str, Path] = {}
+        self._revisions: dict[str, tuple[int, bytes]] = {}
         self._listed_at = -1
         self._is_locked = False
 
@@ -113,15 +114,25 @@ class LabelStore:
 
     def with_drafts(self) -> dict[str, Label]:
         """Describe every label and, for the frames that have none, every draft."""
-        labels, draft = self.labels(), Label(Origin.DRAFT, as_written=True)
-        for key, path in images_by_frame(self.folder / "drafts").items():
-            labels.setdefault(key, replace(draft, path=path, picture=self.manifest.picture_of(key)))
-        return labels
+        labels = self.labels()
+        drafts = {
+            k: self.draft(k) for k in images_by_frame(self.folder / "drafts") if k not in labels
+        }
+        return labels | {key: draft for key, draft in drafts.items() if draft}
+
+    def draft(self, name: str) -> Label | None:
+        """Describe the frame's draft, which stays when the frame gets a label."""
+        key, path = frame_key(name), self.draft_path(name)
+        if not path.exists():
+            return None
+        self.manifest.refresh()
+        picture, layers = self.manifest.picture_of(key), self.manifest.label(key, path).layers
+        return Label(Origin.DRAFT, path=path, picture=picture, layers=layers, as_written=True)
 
     def open_to_machines(self, name: str) -> bool:
         """Tell whether the frame has no label but a machine's, and none that was rejected."""
         label = self.label(name)
-        return label is None or (label.origin.machine_made and not label.rejected)
+        return label is None or (label.replaceable and not label.rejected)
 
     def machine_made(self, name: str, mask: Mask, exact: bool) -> bool:
         """Tell whether `mask` is a draft or a machine's label of this frame, and nobody's work.
@@ -146,16 +157,31 @@ class LabelStore:
         with self.locked():
             if label.origin.machine_made and not self.open_to_machines(name):
                 return False
-            old = self._path(name)
-            self._write(name, annotation, label, old, old.with_suffix(".png"))
-            self._paths[frame_key(name)] = old.with_suffix(".png")
+            self._keep(name, self._path(name))
+            self._write_label(name, annotation, label)
             return True
 
-    def put_draft(self, name: str, mask: Mask, picture: bytes) -> None:
+    def revise(self, name: str, new: tuple[Annotation, Label] | None) -> None:
+        """Replace the frame's label at a person's wish, or with None take it out of the store.
+
+        The label that was there is kept, unless it is only this object's own last revision.
+        """
+        with self.locked():
+            key, path = frame_key(name), self._path(name)
+            if self._revisions.pop(key, None) != self._identity(key):
+                self._keep(name, path)
+            if new is None:
+                path.unlink(missing_ok=True)
+            else:
+                self._write_label(name, *new)
+                self._revisions[key] = self._identity(key)
+
+    def put_draft(self, name: str, mask: Mask, picture: bytes, parts: Mask | None = None) -> None:
         """Remember a mask that is handed out for correction, to know it if it comes back."""
         with self.locked():
-            path = self.draft_path(name)
-            self._write(name, Annotation(mask), Label(Origin.DRAFT, picture=picture), path, path)
+            path, label = self.draft_path(name), Label(Origin.DRAFT, picture=picture)
+            self._keep(name, path)
+            self._write(name, Annotation(mask, parts), label, path, path)
 
     def drop_draft(self, name: str) -> None:
         """Forget the frame's draft, but for its digest."""
@@ -197,8 +223,17 @@ class LabelStore:
         if self.manifest.view not in (None, self._view):
             raise ToolsegError(f"{self.folder} labels {self.manifest.view}, not {self._view}")
 
+    def _identity(self, key: str) -> tuple[int, bytes]:
+        """Return what changes whenever any program writes the frame's label."""
+        path = self._path(key)
+        return len(self.manifest.files_of(key)), path.read_bytes() if path.exists() else b""
+
+    def _write_label(self, name: str, new: Annotation, label: Label) -> None:
+        old = self._path(name)
+        self._write(name, new, label, old, old.with_suffix(".png"))
+        self._paths[frame_key(name)] = old.with_suffix(".png")
+
     def _write(self, name: str, new: Annotation, label: Label, old: Path, path: Path) -> None:
-        self._keep(name, old)
         images = {layer: encode_png(values) for layer, values in new.layers.items()}
         layers = {k: self.manifest.layer_path(digest_bytes(png)) for k, png in images.items()}
         data = encode_mask(new.mask, label.origin, label.method)
@@ -214,7 +249,8 @@ class LabelStore:
         if not path.exists():
             return
         key, data = frame_key(name), path.read_bytes()
-        machines = {e.file for e in self.manifest.files_of(key) if e.origin.machine_made}
+        files = self.manifest.files_of(key)
+        machines = {e.file for e in files if Label(e.origin, e.method).replaceable}
         if digest_bytes(data) in machines:
             return
         if self.replaced is None or (self.replaced / path.name).exists():

@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from toolseg_ros.recordings.bag.messages import deserialise
     from toolseg_ros.recordings.bag.reader import BagReader
     from toolseg_ros.recordings.bag.recording import BagRecording
+    from toolseg_ros.recordings.frame_index import FrameIndex
     from toolseg_ros.recordings.inspect.summary import inspect_recording, layout_lines, stream_table
     from toolseg_ros.recordings.video.writer import VideoWriter
 
 __all__ = [
     "BagReader",
     "BagRecording",
+    "FrameIndex",
     "ReadOptions",
     "Recording",
     "StreamStats",
@@ -40,6 +42,7 @@ __all__ = [
 _ON_FIRST_USE = {
     "BagReader": "bag.reader",
     "BagRecording": "bag.recording",
+    "FrameIndex": "frame_index",
     "VideoWriter": "video.writer",
     "deserialise": "bag.messages",
     "inspect_recording": "inspect.summary",

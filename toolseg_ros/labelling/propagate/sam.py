@@ -1,4 +1,4 @@
-"""SAM 2 as a tracker, through transformers' streaming interface."""
+"""SAM 2 through transformers: as a tracker, and to outline what a person points at."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -25,7 +25,7 @@ class SamFeatures(NamedTuple):
 
 
 class Sam:
-    """Follows all instruments as one object, which costs half of two and scores the same."""
+    """Encodes a picture once, which is slow, and then answers any number of prompts on it."""
 
     def __init__(self, model: str, size: int, device: str) -> None:
         """Load a model from the hub or a folder, to see pictures `size` pixels square."""
@@ -47,6 +47,33 @@ class Sam:
         clicks = {"point_coords": table[..., :2] * self._size, "point_labels": table[..., 2].int()}
         session.add_point_inputs(0, 0, clicks)
         return self._step(session, 0, features)
+
+    @torch.inference_mode()
+    def regions(self, features: SamFeatures, prompt: Sequence[float]) -> tuple[Floats, Floats]:
+        """Return the logits of three things that a point or a box may mean, and a score for each.
+
+        `prompt` is (x, y) or (left, top, right, bottom), as shares of the picture's size. Unlike
+        `outline`, this makes no memory to track from, and so takes a fraction of the time.
+        """
+        model, place = self._model, torch.tensor([[prompt]], device=self._device) * self._size
+        levels = [level.float() for level in features.levels]
+        levels[-1] = levels[-1] + model.no_memory_embedding
+        maps = [
+            level.permute(1, 2, 0).view(1, -1, *size)
+            for level, size in zip(levels, model.backbone_feature_sizes, strict=True)
+        ]
+        on = torch.ones((1, 1, 1), dtype=torch.int, device=self._device)
+        given = (place[None], on, None) if len(prompt) == 2 else (None, None, place)
+        sparse, dense = model.prompt_encoder(*given, None)
+        logits, scores, *_ = model.mask_decoder(
+            image_embeddings=maps[-1],
+            image_positional_embeddings=model.get_image_wide_positional_embeddings(),
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=dense,
+            multimask_output=True,
+            high_resolution_features=maps[:-1],
+        )
+        return logits[0, 0].cpu().numpy(), scores[0, 0].cpu().numpy()
 
     def follow(self, features: SamFeatures, mask: Mask) -> Pass[SamFeatures]:
         session, steps = self._session(), count(1)
@@ -86,14 +113,14 @@ def _load(name: str, size: int) -> Any:  # noqa: ANN401
         from transformers.utils import logging
     except ImportError:
         raise ToolsegError(
-            "propagation needs transformers 5: install toolseg with its `sam` extra"
+            "SAM 2 needs transformers 5: install toolseg with its `sam` extra"
         ) from None
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         settings, _ = Sam2VideoConfig.get_config_dict(name)
         if settings.get("model_type") != Sam2VideoConfig.model_type:
-            raise ToolsegError(f"--model {name} is not a SAM 2 video model in transformers' format")
+            raise ToolsegError(f"{name} is not a SAM 2 video model in transformers' format")
         settings["image_size"] = settings["prompt_encoder_config"]["image_size"] = size
         settings["memory_attention_rope_feat_sizes"] = [size // 16] * 2
         settings["vision_config"]["backbone_feature_sizes"] = [[size // n] * 2 for n in (4, 8, 16)]
@@ -104,5 +131,5 @@ def _load(name: str, size: int) -> Any:  # noqa: ANN401
     except (OSError, ValueError, SafetensorError) as fault:
         raise ToolsegError(
             f"cannot load {name} ({one_line(fault)}): without a network, "
-            "copy the model's folder here and name it with --model"
+            "copy the model's folder here and give its path instead"
         ) from None

@@ -37,12 +37,12 @@ class McapFile(BagFile):
         if not closed:
             self.loss = "whatever was recorded after them is lost"
 
-    def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
+    def messages(self, topics: Collection[str], start_ns: int = 0) -> Iterator[BagMessage]:
         if not self._indexed:
             yield from (message for message in self._scan() if message.topic in topics)
             return
         with self.path.open("rb") as file:
-            for _, channel, message in SeekingReader(file).iter_messages(list(topics)):
+            for _, channel, message in SeekingReader(file).iter_messages(list(topics), start_ns):
                 topic = channel.topic
                 yield BagMessage(topic, self.types[topic], message.log_time, message.data)
 

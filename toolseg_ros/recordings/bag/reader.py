@@ -52,11 +52,15 @@ class BagReader:
         spans = [file.span_ns for file in self._files if file.span_ns and file.counts.total()]
         self.duration_ns = max(last for _, last in spans) - min(first for first, _ in spans)
 
-    def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
-        """Yield the messages on `topics` in order of arrival."""
+    def messages(self, topics: Collection[str], start_ns: int = 0) -> Iterator[BagMessage]:
+        """Yield the messages on `topics` in order of arrival.
+
+        Those that arrived before `start_ns` are passed over, where an index allows that.
+        """
         for file in self._files:
-            if any(file.counts[topic] for topic in topics):
-                yield from _until_damage(file, topics)
+            is_past = file.span_ns and file.span_ns[1] < start_ns
+            if not is_past and any(file.counts[topic] for topic in topics):
+                yield from _until_damage(file, topics, start_ns)
 
     def decoded(self, topic: str) -> Iterator[Message]:
         """Yield each readable message on `topic`, with ROS's field names."""
@@ -103,10 +107,10 @@ class BagReader:
         return Path(folder)
 
 
-def _until_damage(file: BagFile, topics: Collection[str]) -> Iterator[BagMessage]:
+def _until_damage(file: BagFile, topics: Collection[str], start_ns: int) -> Iterator[BagMessage]:
     given = 0
     try:
-        for message in file.messages(topics):
+        for message in file.messages(topics, start_ns):
             # CDR begins with a zero byte, so compression by message shows without metadata.yaml.
             compressed = message.data.startswith(ZSTD_MAGIC)
             yield message._replace(data=inflate("zstd", message.data)) if compressed else message

@@ -32,15 +32,15 @@ class Ros1File(BagFile):
             for message in self._scan():
                 self._count(message.topic, message.type, message.arrival_ns)
 
-    def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
-        for message in self._scan() if self.loss else self._look_up(topics):
+    def messages(self, topics: Collection[str], start_ns: int = 0) -> Iterator[BagMessage]:
+        for message in self._scan() if self.loss else self._look_up(topics, start_ns):
             if message.topic in topics:
                 yield message._replace(data=ros1_to_cdr(message.data, message.type))
 
-    def _look_up(self, topics: Collection[str]) -> Iterator[BagMessage]:
+    def _look_up(self, topics: Collection[str], start_ns: int) -> Iterator[BagMessage]:
         with Reader(self.path) as reader:
             wanted = [connection for connection in reader.connections if connection.topic in topics]
-            for connection, arrival_ns, data in reader.messages(wanted):
+            for connection, arrival_ns, data in reader.messages(wanted, start_ns):
                 yield BagMessage(connection.topic, connection.msgtype, arrival_ns, data)
 
     def _scan(self) -> Iterator[BagMessage]:

@@ -34,7 +34,7 @@ class SqliteFile(BagFile):
             except apsw.CorruptError:
                 self.loss = self.loss or "whatever was recorded after them is lost"
 
-    def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
+    def messages(self, topics: Collection[str], start_ns: int = 0) -> Iterator[BagMessage]:
         numbers = ",".join(str(n) for n, (name, _) in self._topics.items() if name in topics)
         # Sorting row numbers, not rows, keeps the images out of the sorter. LIMIT ends the scan
         # before it steps on a lost page.
@@ -45,7 +45,7 @@ class SqliteFile(BagFile):
         )
         with closing(self._connect()) as database:
             for row, topic, arrival_ns in database.execute(order, (self._rows,)):
-                if row not in self._lost:
+                if arrival_ns >= start_ns and row not in self._lost:
                     yield BagMessage(*self._topics[topic], arrival_ns, _body(database, row))
 
     def _connect(self) -> apsw.Connection:

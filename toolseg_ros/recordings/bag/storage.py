@@ -28,8 +28,11 @@ class BagFile(ABC):
         """What a crash cost, in plain words. None for a whole file."""
 
     @abstractmethod
-    def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
-        """Yield the whole messages on `topics`, in order of arrival."""
+    def messages(self, topics: Collection[str], start_ns: int = 0) -> Iterator[BagMessage]:
+        """Yield the whole messages on `topics`, in order of arrival.
+
+        Where the file has an index, those that arrived before `start_ns` are passed over.
+        """
 
     @property
     def seconds(self) -> float:

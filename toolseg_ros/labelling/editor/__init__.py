@@ -1,0 +1,1 @@
+"""The mask editor: a page in `page/`, and the local server behind it."""
