@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from toolseg_ros.errors import ToolsegError
+from toolseg_ros.labelling.editor.regions import EncodedWindow, Extent, Window
 from toolseg_ros.labelling.propagate.sam import Sam
 from toolseg_ros.simulation import Scene
 
@@ -50,6 +51,16 @@ def test_it_outlines_clicks_and_follows_a_mask_in_flat_memory(sam):
     kind = transformers.Sam2VideoInferenceSession
     held = [each.output_dict_per_obj[0] for each in gc.get_objects() if type(each) is kind]
     assert max(len(each["non_cond_frame_outputs"]) for each in held) == 16
+
+
+def test_a_click_or_a_box_in_the_editor_selects_an_instrument(sam):
+    shot = Scene(1, (256, 192)).render(0)
+    arm = (shot.arms == 1).astype(np.uint8)
+    y, x = np.unravel_index(cv2.distanceTransform(arm, cv2.DIST_L2, 3).argmax(), arm.shape)
+    left, top, width, height = cv2.boundingRect(arm)
+    encoded = EncodedWindow(sam, shot.rgb, Window())
+    for prompt in ((x, y), (left, top, left + width, top + height)):
+        assert iou(encoded.select(prompt, Extent.AUTO), arm) > 0.5
 
 
 def test_a_folder_with_another_model_is_refused(tmp_path):

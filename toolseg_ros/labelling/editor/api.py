@@ -1,4 +1,4 @@
-"""What the page can ask of the server. A frame is named by its place, so no request names a file."""
+"""What the page can ask of the server. Frames go by their place, so no request names a file."""
 
 from typing import Annotated, Any, TypeAlias
 
@@ -24,6 +24,7 @@ Point: TypeAlias = tuple[FiniteFloat, FiniteFloat]
 
 _PICTURE_QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 97]  # It is looked at enlarged and brightened.
 _THUMBNAIL_SIDE = 320
+_QUICK = "quick"  # The status, and the revision, of a draft that a better one will replace.
 _RETRY = 503  # The page keeps a change that gets this answer, and sends it again.
 
 
@@ -84,7 +85,7 @@ class _Answers:
         return {
             "recording": recording.name,
             "store": str(store),
-            "storeId": digest_value(store),
+            "storeId": digest_value((store, recording.options.frames)),
             "first": recording.numbers.start,
             "count": len(frames.names) if frames.indexed else recording.frame_count,
             "reachable": len(frames.names),
@@ -96,7 +97,7 @@ class _Answers:
                     "done": statuses.get(key) in DONE,
                     "revision": self._corrections.revision(key),
                 }
-                for key in session.worklist.keys()
+                for key in session.worklist.listed()
                 if key in frames.places
             ],
             "labels": sum(status in DONE for status in statuses.values()),
@@ -108,11 +109,12 @@ class _Answers:
             },
             "training": _training_state(self._training),
             "problem": session.problem,
+            "refusal": session.refusal,
         }
 
     def frame(self, place: int) -> Json:
         frame = self._frames[self._known(place)]
-        revision, is_final = self._revision(place), self._models.has_draft(place)
+        revision = self._revision(place)
         stored = self._corrections.read(frame)
         annotation = stored.annotation if stored else self._models.draft(place)
         return {
@@ -122,7 +124,11 @@ class _Answers:
             "picture": fingerprint(frame.rgb).hex(),
             "runs": to_runs(to_painting(annotation.resized(frame.rgb.shape))),
             "revision": revision,
-            "status": Status.of(stored.label) if stored else "draft" if is_final else "quick",
+            "status": Status.of(stored.label)
+            if stored
+            else _QUICK
+            if revision == _QUICK
+            else "draft",
             "origin": ": ".join(filter(None, [str(stored.label), stored.label.flag]))
             if stored
             else "",
@@ -175,7 +181,7 @@ class _Answers:
 
     def _revision(self, place: int) -> str:
         stored = self._corrections.revision(self._frames.names[place])
-        return stored or ("draft" if self._models.has_draft(place) else "quick")
+        return stored or ("draft" if self._models.has_draft(place) else _QUICK)
 
 
 def _training_state(training: Training) -> Json:

@@ -65,7 +65,8 @@ class Session:
         self.training = Training(settings.recording, settings.options, out, settings.device)
         self.problem = ""
         """What went wrong in the background."""
-        self._refusal: LabelError | None = None
+        self.refusal = ""
+        """Why nothing may be saved: the store holds the labels of another recording."""
         self._stop = threading.Event()
         self._threads = ThreadPoolExecutor(3, "toolseg-editor")
 
@@ -100,8 +101,8 @@ class Session:
 
     def save(self, change: Change) -> None:
         """Write a change to the label store."""
-        if self._refusal:
-            raise self._refusal
+        if self.refusal:
+            raise ToolsegError(self.refusal)
         indexed = self.frames.indexed
         if (place := self.frames.places.get(frame_key(change.frame))) is None:
             kind = ToolsegError if indexed else NotIndexedError
@@ -122,7 +123,7 @@ class Session:
             if not (only_if_idle and self._has_work()):
                 self.worklist.extend(source, self.models.starter.twin(), self._stop)
         except LabelError as fault:
-            self._refusal = fault
+            self.refusal = str(fault)
             raise
         finally:
             self.worklist.progress = None

@@ -30,7 +30,7 @@ class Worklist:
         self.progress: float | None = 0.0
         """How far the choice of more frames has come, or None if none is under way."""
 
-    def keys(self) -> list[str]:
+    def listed(self) -> list[str]:
         """List the chosen frames, and all that have been worked on."""
         worked_on = [key for key, status in self._statuses().items() if status in _WORKED_ON]
         with self._lock:
@@ -40,7 +40,7 @@ class Worklist:
     def waiting(self) -> list[str]:
         """List the frames that are not done yet."""
         statuses = self._statuses()
-        return [key for key in self.keys() if statuses.get(key) not in DONE]
+        return [key for key in self.listed() if statuses.get(key) not in DONE]
 
     def extend(self, source: LabelledRecording, starter: Segmenter, stop: threading.Event) -> None:
         """Look through the recording, and add the frames most worth correcting."""

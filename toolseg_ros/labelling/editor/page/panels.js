@@ -78,7 +78,7 @@ export class Panels {
             "stopped, run it again and open the new address in this browser.",
         ],
         [outbox.failure?.reason, "Waiting to save", `${kept} Trying again: ${outbox.failure?.reason}`],
-        [state.problem, "The editor cannot go on", state.problem],
+        [state.refusal, "These labels belong to another recording", state.refusal],
         [fault, "This frame cannot be shown", fault],
       ].find(([applies]) => applies) ?? [];
     $("obstacle").hidden = !title;
@@ -91,6 +91,7 @@ export class Panels {
     const done = state.list.filter((item) => item.done).length;
     $("tally").value = state.list.length ? `${done}/${state.list.length}` : "";
     $("done").value = done / (state.list.length || 1);
+    $("problem").textContent = state.refusal ? "" : state.problem;
     $("more").hidden = state.choosing !== null;
     $("choosing").hidden = state.choosing === null;
     $("choosing").textContent = `Choosing frames: ${percent(state.choosing)}`;
