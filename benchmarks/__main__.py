@@ -9,7 +9,7 @@ import typer
 
 from benchmarks.table import HEADING, describe_machine
 
-CPU_GROUPS = ("step", "node", "start", "commands", "train", "sizes", "lengths")
+CPU_GROUPS = ("step", "node", "start", "commands", "train", "sizes", "lengths", "editor")
 GROUPS = (*CPU_GROUPS, "gpu")
 
 

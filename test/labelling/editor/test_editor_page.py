@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 
 playwright = pytest.importorskip("playwright.sync_api", reason="the `test` extra is not installed")
 expect = playwright.expect
-PATIENCE_MS = 120_000  # A busy machine can be slow, and a passing test does not wait.
+PATIENCE_MS = 60_000  # A busy machine can be slow, and a passing test does not wait.
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -42,7 +42,9 @@ class McapFile(BagFile):
             yield from (message for message in self._scan() if message.topic in topics)
             return
         with self.path.open("rb") as file:
-            for _, channel, message in SeekingReader(file).iter_messages(list(topics), start_ns):
+            for _, channel, message in SeekingReader(file).iter_messages(
+                list(topics), starting_at=start_ns
+            ):
                 topic = channel.topic
                 yield BagMessage(topic, self.types[topic], message.log_time, message.data)
 
