@@ -100,8 +100,13 @@ def press(page, keys):
 
 
 def pixel(page, layer, x, y):
-    read = "(canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data]"
-    return page.locator(layer).first.evaluate(read, [x, y])
+    """Read the colour that a canvas has over a pixel of the frame."""
+    read = """(canvas, [x, y]) => {
+      const { left, top, width } = canvas.getBoundingClientRect();
+      const at = [x - left, y - top].map((each) => (each * canvas.width) / width);
+      return [...canvas.getContext("2d").getImageData(...at, 1, 1).data];
+    }"""
+    return page.locator(layer).first.evaluate(read, list(on_screen(page, x, y)))
 
 
 def saved(page, name="frame4", recording="pegs"):

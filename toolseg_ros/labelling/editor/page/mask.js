@@ -39,10 +39,12 @@ export class Mask {
   /** Pass the pixels within `radius` of a line through `rule`, and return the area around them. */
   stroke([x0, y0], [x1, y1], radius, rule) {
     const reach = Math.max(radius, Math.SQRT1_2); // The smallest brush must not miss every pixel.
-    const area = this.grown(
-      [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1), Math.max(y0, y1)],
-      reach,
-    );
+    const area = [
+      Math.max(Math.floor(Math.min(x0, x1) - reach), 0),
+      Math.max(Math.floor(Math.min(y0, y1) - reach), 0),
+      Math.min(Math.ceil(Math.max(x0, x1) + reach), this.width),
+      Math.min(Math.ceil(Math.max(y0, y1) + reach), this.height),
+    ];
     const [dx, dy] = [x1 - x0, y1 - y0];
     const length = dx * dx + dy * dy || 1;
     for (let y = area[1]; y < area[3]; y++) {
@@ -73,15 +75,5 @@ export class Mask {
     for (let at = 0; at < to.values.length; at++) {
       if (from.values[at] !== to.values[at]) this.values[at] = to.values[at];
     }
-  }
-
-  /** Widen an area to whole pixels, within the mask. */
-  grown([left, top, right, bottom], margin) {
-    return [
-      Math.max(Math.floor(left - margin), 0),
-      Math.max(Math.floor(top - margin), 0),
-      Math.min(Math.ceil(right + margin), this.width),
-      Math.min(Math.ceil(bottom + margin), this.height),
-    ];
   }
 }

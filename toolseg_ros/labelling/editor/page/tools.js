@@ -218,10 +218,8 @@ export class Tools {
   async #preview() {
     const question = this.#question();
     if (!question || this.#answer?.place !== question.place) this.#answer = null;
-    const [answer, tool] = [this.#answer, this.#active];
-    if (!answer || answer.shownFor !== tool) this.#view.showPreview(answer?.region, tool);
-    if (answer) answer.shownFor = tool;
-    if (!question || this.#isAsking || answer?.key === JSON.stringify(question)) return;
+    this.#view.showPreview(this.#answer?.region, this.#active);
+    if (!question || this.#isAsking || this.#answer?.key === JSON.stringify(question)) return;
     this.#isAsking = true;
     this.#answer = await this.#select(question);
     this.#isAsking = false;
@@ -257,7 +255,8 @@ export class Tools {
 
   #hint(tool) {
     if (isClickTool(tool)) {
-      return `Click or drag a box to ${tool}  ·  Right-click to ${OPPOSITES[tool]}  ·  S for more or less`;
+      const opposite = `Right-click to ${OPPOSITES[tool]}`;
+      return `Click or drag a box to ${tool}  ·  ${opposite}  ·  S for more or less`;
     }
     const [does, opposite] = tool === "brush" ? ["paint", "erase"] : ["erase", "paint"];
     const lack = this.#editor.state.clicks.whyNot ? "Clicks are off: press A to see why  ·  " : "";

@@ -1,12 +1,14 @@
 // The picture with its mask, which Leaflet zooms and pans. One unit of its map is one pixel.
 
-import { $, percent, slide } from "./dom.js";
+import { $, element, percent, slide } from "./dom.js";
 import { PAINTS } from "./mask.js";
 
 const PIXELS = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
+const NOWHERE = L.latLngBounds([0, 0], [0, 0]);
 const MARGIN = 12; // Screen pixels around a picture that is fitted.
 const COMFORTABLE_GREY = 0.3;
 const PREVIEW_COLOURS = { add: [255, 255, 255], remove: [255, 70, 70] };
+const PREVIEW_OPACITY = 0.3;
 
 const toMap = ([x, y]) => L.latLng(y, x);
 const packed = ([r, g, b], opacity) => (Math.round(255 * opacity) << 24) | (b << 16) | (g << 8) | r;
@@ -20,7 +22,7 @@ export class View {
     maxZoom: 5,
     zoomSnap: 0,
     zoomDelta: 0.5,
-    wheelPxPerZoomLevel: 110,
+    wheelPxPerZoomLevel: 200,
     wheelDebounceTime: 15,
     zoomAnimation: false,
     inertia: false,
@@ -30,20 +32,22 @@ export class View {
     boxZoom: false,
     keyboard: false,
   });
-  #picture = this.#layer("picture");
-  #overlay = this.#layer("mask");
-  #preview = this.#layer("mask preview");
+  // Despite its name, this overlay places any element.
+  #picture = L.svgOverlay(element("canvas"), NOWHERE, { className: "picture", pane: "tilePane" });
+  #overlay = this.#sheet("mask");
+  #preview = this.#sheet("mask preview");
   #ring = L.circle([0, 0], { radius: 1, className: "outline", interactive: false });
-  #box = L.rectangle([[0, 0], [0, 0]], { className: "outline", interactive: false, dashArray: "5" });
+  #box = L.rectangle(NOWHERE, { className: "outline", interactive: false, dashArray: "5" });
   #image = null;
   #mask = null;
-  #lineWidth = 1;
+  #previewed = {};
   #isFitted = true;
 
   constructor() {
     this.map.on("zoomstart dragstart", () => (this.#isFitted = false));
     this.map.on("resize", () => this.#isFitted && this.fit());
-    this.map.on("zoomend", () => this.#zoomed());
+    this.map.on("move resize", () => this.#moved());
+    this.#picture.addTo(this.map);
     $("brightness").addEventListener("input", () => this.#drawPicture());
     $("opacity").addEventListener("input", () => this.drawMask());
   }
@@ -54,15 +58,13 @@ export class View {
     const isResized = mask.width !== this.#mask?.width || mask.height !== this.#mask?.height;
     this.#image = image;
     this.#mask = mask;
-    for (const layer of isResized ? [this.#picture, this.#overlay, this.#preview] : []) {
-      Object.assign(layer.getElement(), { width: mask.width, height: mask.height });
-      layer.setBounds(this.#bounds);
-    }
+    this.#previewed = {};
+    Object.assign(this.#picture.getElement(), { width: mask.width, height: mask.height });
+    this.#picture.setBounds(this.#bounds);
     if (isResized || !keepZoom) this.fit();
     if (isFirst) slide($("brightness"), suitableBrightness(image));
     else this.#drawPicture();
-    this.showMask(mask);
-    this.showPreview(null);
+    this.#moved();
   }
 
   showMask(mask) {
@@ -74,7 +76,6 @@ export class View {
     if (!this.#mask) return;
     this.map.fitBounds(this.#bounds, { padding: [MARGIN, MARGIN], animate: false });
     this.#isFitted = true;
-    this.#zoomed();
   }
 
   /** The pixel under a pointer event, as [x, y]. */
@@ -107,11 +108,11 @@ export class View {
     this.#draw(this.#overlay, this.#mask, area, colours, $("opacity").valueAsNumber);
   }
 
-  /** Show the pixels that a click would add or remove, or with null nothing. */
+  /** Show the pixels that a click would add or remove, or with no region nothing. */
   showPreview(region, kind) {
-    this.#preview.getElement().hidden = !region;
-    if (!region) return;
-    this.#draw(this.#preview, region, region.area, new Map([[1, PREVIEW_COLOURS[kind]]]), 0.4);
+    if (region === this.#previewed.region && kind === this.#previewed.kind) return;
+    this.#previewed = { region, kind };
+    this.#drawPreview();
   }
 
   showRing(centre, radius) {
@@ -128,18 +129,21 @@ export class View {
     return L.latLngBounds([0, 0], [this.#mask.height, this.#mask.width]);
   }
 
-  #layer(className) {
-    // Despite its name, this overlay places any element.
-    const canvas = document.createElement("canvas");
-    return L.svgOverlay(canvas, [[0, 0], [1, 1]], { className }).addTo(this.map);
+  /** A canvas that covers the screen, not the picture, so that outlines stay thin at any zoom. */
+  #sheet(className) {
+    const canvas = element("canvas", { className: `leaflet-image-layer ${className}` });
+    return this.map.getPane("overlayPane").appendChild(canvas);
   }
 
-  #zoomed() {
+  #moved() {
     $("scale").value = percent(this.scale);
-    const lineWidth = Math.max(Math.round(1.2 / this.scale), 1);
-    if (lineWidth === this.#lineWidth) return;
-    this.#lineWidth = lineWidth;
+    const { x: width, y: height } = this.map.getSize();
+    for (const canvas of [this.#overlay, this.#preview]) {
+      if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+      L.DomUtil.setPosition(canvas, this.map.containerPointToLayerPoint([0, 0]));
+    }
     this.drawMask();
+    this.#drawPreview();
   }
 
   /** Brighten by a gamma curve, which lifts dark jaws and does not burn out bright steel. */
@@ -157,33 +161,61 @@ export class View {
     context.putImageData(pixels, 0, 0);
   }
 
-  /** Tint each value in its colour, with a solid line where it meets another value. */
-  #draw(layer, mask, changed, colours, opacity) {
-    const { values, width, height } = mask;
-    const line = this.#lineWidth;
-    const [left, top, right, bottom] = mask.grown(changed, line);
-    if (left >= right || top >= bottom) return;
+  #drawPreview() {
+    const { region, kind } = this.#previewed;
+    this.#preview.hidden = !region;
+    if (!region) return;
+    const colours = new Map([[1, PREVIEW_COLOURS[kind]]]);
+    this.#draw(this.#preview, region, region.area, colours, PREVIEW_OPACITY);
+  }
+
+  /** Tint each value in an area of the mask, with a solid line where it meets another value. */
+  #draw(canvas, mask, area, colours, opacity) {
+    const isAll = String(area) === String(mask.area);
+    const context = canvas.getContext("2d");
+    if (isAll) context.clearRect(0, 0, canvas.width, canvas.height);
+    const [origin, scale] = [this.map.latLngToContainerPoint([0, 0]), this.scale];
+    const columns = samples(area[0], area[2], origin.x, scale, canvas.width, mask.width);
+    const rows = samples(area[1], area[3], origin.y, scale, canvas.height, mask.height);
+    if (columns.count <= 0 || rows.count <= 0) return;
     const [tints, lines] = [new Uint32Array(256), new Uint32Array(256)];
     for (const [value, colour] of colours) {
       tints[value] = packed(colour, opacity);
-      lines[value] = packed(colour, Math.max(opacity, 0.9));
+      lines[value] = packed(colour, 1);
     }
-    const image = new ImageData(right - left, bottom - top);
+    const image = new ImageData(columns.count, rows.count);
     const pixels = new Uint32Array(image.data.buffer);
-    for (let y = top, out = 0; y < bottom; y++) {
-      for (let x = left, at = y * width + left; x < right; x++, at++, out++) {
-        const value = values[at];
+    const [{ values }, across] = [mask, columns.at];
+    for (let y = 0, out = 0; y < rows.count; y++) {
+      const [above, row, below] = [0, 1, 2].map((step) => rows.at[y + step] * mask.width);
+      for (let x = 0; x < columns.count; x++, out++) {
+        const column = across[x + 1];
+        const value = values[row + column];
         if (!value) continue;
         const isEdge =
-          (x >= line && values[at - line] !== value) ||
-          (x < width - line && values[at + line] !== value) ||
-          (y >= line && values[at - line * width] !== value) ||
-          (y < height - line && values[at + line * width] !== value);
+          values[row + across[x]] !== value ||
+          values[row + across[x + 2]] !== value ||
+          values[above + column] !== value ||
+          values[below + column] !== value;
         pixels[out] = isEdge ? lines[value] : tints[value];
       }
     }
-    layer.getElement().getContext("2d").putImageData(image, left, top);
+    context.putImageData(image, columns.first, rows.first);
   }
+}
+
+/**
+ * Along one axis, find the screen pixels that show the mask's pixels `from` to `to`. `at` holds
+ * the mask's pixel under each of them, and under one more at either end.
+ */
+function samples(from, to, origin, scale, onScreen, inMask) {
+  const first = Math.max(Math.floor(origin + from * scale) - 1, origin, 0);
+  const end = Math.round(origin + inMask * scale);
+  const count = Math.min(Math.ceil(origin + to * scale) + 1, end, onScreen) - first;
+  const at = Int32Array.from({ length: count + 2 }, (_, step) => {
+    return Math.min(Math.max((first + step - 0.5 - origin) / scale, 0), inMask - 1);
+  });
+  return { first, count, at };
 }
 
 /** The setting that brings a dark picture's mean to a grey that is easy to work on. */
