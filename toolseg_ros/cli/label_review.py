@@ -60,7 +60,7 @@ def review(
     labelled = LabelledRecording(recording, reading, writes=judging)
     name = labelled.recording.name
     if not labelled.store.with_drafts():
-        raise ToolsegError(f"{recording} has no labels: make some with `toolseg label select`")
+        raise ToolsegError(f"{recording} has no labels: make some with `toolseg label edit`")
     out = out or (None if judging else Path(f"{Path(name).stem}_review.html"))
     if out and (out.suffix.lower() not in SUFFIXES or out.is_dir()):
         raise ToolsegError(
