@@ -102,3 +102,14 @@ def test_a_range_follows_names_in_decimal_seconds(clip, toolseg):
         Store(clip).put(name, box(), Origin.PERSON)
     toolseg("label", "review", clip, "--reject", "101.1..101.2")
     assert list(labels_of(clip)) == ["101.05"]
+
+
+def test_frames_limits_the_sheet_and_the_verdicts(toolseg, clip):
+    store = Store(clip)
+    for name in ("frame1", "frame4"):
+        store.put(name, box(), Origin.MODEL, "sam2", "odd")
+    result = toolseg(
+        "label", "review", clip, "--frames", "3:", "--reject-flagged", "--out", "s.png"
+    )
+    assert "Wrote 1 of 1 frame" in result.out
+    assert [store.label(name).rejected for name in ("frame1", "frame4")] == [False, True]

@@ -35,6 +35,7 @@ def review(
     restore: Annotated[
         list[str] | None, Option(metavar="FRAMES", help="Rejections to take back.")
     ] = None,
+    frames: options.Frames = None,
     classes: options.Classes = None,
     image_topic: options.ImageTopic = None,
     labels: options.Labels = None,
@@ -56,7 +57,8 @@ def review(
         "Accepted": accept or [],
     }
     judging = bool(any(typed.values()) or reject_file or reject_flagged)
-    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=tuple(classes or ()))
+    chosen = tuple(classes or ())
+    reading = ReadOptions(image_topic, labels, None, side_by_side, classes=chosen, frames=frames)
     labelled = LabelledRecording(recording, reading, writes=judging)
     name = labelled.recording.name
     if not labelled.store.with_drafts():
@@ -75,7 +77,7 @@ def review(
             view = same_view(image_topic, labels, side_by_side)
             command = ["toolseg", "label", "review", str(recording), *view]
             drawn = write_sheet(draft, worth_showing(labelled, count), name, command)
-            total = len(labelled.store.with_drafts())
+            total = len(labelled.in_range(labelled.store.with_drafts()))
             more = ": the flagged first, then evenly spaced; see --count" * (total > count)
             print(f"Wrote {drawn} of {counted(total, 'frame')} to {out}{more}")
     print(labelled.summary())

@@ -65,6 +65,12 @@ class LabelledRecording:
         """Yield the frames with these `frame_key`s in order, and decode no others."""
         return self.recording.frames(JointLayout(()), lambda name: frame_key(name) in keys)
 
+    def in_range(self, by_key: dict[str, Item]) -> dict[str, Item]:
+        """Leave out what belongs to the frames that `--frames` leaves out."""
+        if self.recording.options.frames is None:
+            return by_key
+        return {key: by_key[key] for key in map(frame_key, self.recording.names) if key in by_key}
+
     def annotation(self, frame: Frame, label: Label) -> Annotation | None:
         """Decode a label of this frame, at the label's own size. None if it is damaged."""
         if label.path is None:

@@ -38,7 +38,7 @@ def judge(
     the picture that its frame now shows. To restore only undoes a rejection.
     """
     store = labelled.store
-    labels = store.with_drafts()
+    labels = labelled.in_range(store.with_drafts())
     verdicts = {verdict: _pick_frames(names, labels) for verdict, names in typed.items()}
     named = Counter(key for keys in verdicts.values() for key in keys)
     if twice := [key for key, times in named.items() if times > 1]:
@@ -72,7 +72,7 @@ def accepted_label(label: Label | None, rgb: Rgb) -> Label:
 
 def worth_showing(labelled: LabelledRecording, count: int) -> Iterator[Outgoing]:
     """Yield up to `count` frames: all that are flagged, and the rest evenly spaced."""
-    labels = labelled.store.with_drafts()
+    labels = labelled.in_range(labelled.store.with_drafts())
     keys = in_order(labels)
     flagged = {key for key in keys if labels[key].flagged}
     shown = spaced([key for key in keys if key in flagged], count)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 import numpy as np
 
-from toolseg_ros.arrays import Mask, Rgb
+from toolseg_ros.arrays import Floats, Mask, Rgb
 
 if TYPE_CHECKING:
     from toolseg_ros.labelling.propagate.sam import Sam
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 SAM_SIZE = 512
 
 _CELLS = 8  # A side of the frame has this many, so that a small move keeps its window.
+_SPECK_AREA, _SPECK_SHARE = 8, 0.05  # In SAM's own coarse pixels, and of the whole selection.
 _MARGIN = 0.25  # Cells around the view, for context.
 
 
@@ -69,7 +70,7 @@ class EncodedWindow:
         logits, scores = self._sam.regions(self._features, (points / size).ravel().tolist())
         by_area = np.argsort((logits > 0).sum(axis=(1, 2)))
         chosen = dict(zip(Extent, [scores.argmax(), *by_area], strict=True))[extent]
-        found = (cv2.resize(logits[chosen], size.tolist()) > 0).astype(np.uint8)
+        found = (cv2.resize(_without_specks(logits[chosen]), size.tolist()) > 0).astype(np.uint8)
         (x, y), (right, bottom) = points[[0, -1]].astype(int).tolist()
         if len(points) == 2:
             box = slice(y, bottom + 1), slice(x, right + 1)
@@ -78,3 +79,13 @@ class EncodedWindow:
             cv2.floodFill(found, None, (x, y), (2,), flags=8)
             inside[:] = found == 2
         return region
+
+
+def _without_specks(logits: Floats) -> Floats:
+    """Drop the tiny islands and holes that a person would otherwise have to brush away."""
+    limit = min(_SPECK_AREA, _SPECK_SHARE * (logits > 0).sum())
+    for sign in (1, -1):
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats((sign * logits > 0).astype(np.uint8))
+        is_speck = (pieces > 0) & (stats[pieces, cv2.CC_STAT_AREA] <= limit)
+        logits = np.where(is_speck, -logits, logits)
+    return logits

@@ -120,19 +120,14 @@ class Session:
         try:
             source = self._open()  # Its own, since a store is not to be shared between threads.
             source.check_pictures()
-            if not (only_if_idle and self._has_work()):
+            waiting = dict.fromkeys(self.worklist.waiting())
+            if not (only_if_idle and waiting and source.in_range(waiting)):
                 self.worklist.extend(source, self.models.starter.twin(), self._stop)
         except LabelError as fault:
             self.refusal = str(fault)
             raise
         finally:
             self.worklist.progress = None
-
-    def _has_work(self) -> bool:
-        waiting = set(self.worklist.waiting())
-        if waiting and self._settings.options.frames:
-            waiting &= set(map(frame_key, self.labelled.recording.names))
-        return bool(waiting)
 
     def _begin(self, job: Callable[[], None]) -> None:
         def run() -> None:

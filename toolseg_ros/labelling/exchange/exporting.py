@@ -29,8 +29,7 @@ _WRITERS = {"png": write_png, "cvat": write_cvat, "coco": write_coco}
 def exported_frames(labelled: LabelledRecording, model_labels: bool) -> Iterator[Outgoing]:
     """Yield the labelled frames, and with `model_labels` a machine's labels and drafts too."""
     labels = {k: label for k, label in labelled.store.with_drafts().items() if not label.rejected}
-    if labelled.recording.options.frames:
-        labels = {k: labels[k] for k in map(frame_key, labelled.recording.names) if k in labels}
+    labels = labelled.in_range(labels)
     wanted = {k: v for k, v in labels.items() if model_labels or not v.origin.machine_made}
     if not wanted:
         hint = " but a machine's, which --model-labels exports" if labels else " to export"

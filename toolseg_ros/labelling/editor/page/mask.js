@@ -4,11 +4,12 @@
 export const BACKGROUND = 0;
 export const INSTRUMENT = 1;
 
+/** The colours are far from any tissue's. */
 export const PAINTS = [
-  { name: "Instrument", value: INSTRUMENT, colour: [47, 224, 165] },
-  { name: "Shaft", value: 85, colour: [64, 169, 255] },
+  { name: "Instrument", value: INSTRUMENT, colour: [84, 232, 96] },
+  { name: "Shaft", value: 85, colour: [112, 128, 255] },
   { name: "Wrist", value: 170, colour: [255, 205, 56] },
-  { name: "Jaws", value: 255, colour: [255, 92, 205] },
+  { name: "Jaws", value: 255, colour: [0, 232, 255] },
   { name: "Ignore", value: 2, colour: [176, 180, 190] },
 ];
 

@@ -1,12 +1,12 @@
 // The picture with its mask, which Leaflet zooms and pans. One unit of its map is one pixel.
 
 import { $, element, percent, slide } from "./dom.js";
-import { PAINTS } from "./mask.js";
+import { BACKGROUND, PAINTS } from "./mask.js";
 
 const PIXELS = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
 const NOWHERE = L.latLngBounds([0, 0], [0, 0]);
 const MARGIN = 12; // Screen pixels around a picture that is fitted.
-const COMFORTABLE_GREY = 0.3;
+const COMFORTABLE_LEVEL = 0.6;
 const PREVIEW_COLOURS = { add: [255, 255, 255], remove: [255, 70, 70] };
 const PREVIEW_OPACITY = 0.3;
 
@@ -179,6 +179,7 @@ export class View {
     const rows = samples(area[1], area[3], origin.y, scale, canvas.height, mask.height);
     if (columns.count <= 0 || rows.count <= 0) return;
     const [tints, lines] = [new Uint32Array(256), new Uint32Array(256)];
+    lines[BACKGROUND] = packed([0, 0, 0], 0.45); // A dark rim shows an outline on bright tissue.
     for (const [value, colour] of colours) {
       tints[value] = packed(colour, opacity);
       lines[value] = packed(colour, 1);
@@ -191,7 +192,6 @@ export class View {
       for (let x = 0; x < columns.count; x++, out++) {
         const column = across[x + 1];
         const value = values[row + column];
-        if (!value) continue;
         const isEdge =
           values[row + across[x]] !== value ||
           values[row + across[x + 2]] !== value ||
@@ -218,11 +218,11 @@ function samples(from, to, origin, scale, onScreen, inMask) {
   return { first, count, at };
 }
 
-/** The setting that brings a dark picture's mean to a grey that is easy to work on. */
+/** The setting that lifts the bright tenth of a dark picture to a level that is easy to work on. */
 function suitableBrightness(image) {
   const context = new OffscreenCanvas(32, 32).getContext("2d");
   context.drawImage(image, 0, 0, 32, 32);
-  const greens = context.getImageData(0, 0, 32, 32).data.filter((_, at) => at % 4 === 1);
-  const mean = greens.reduce((sum, green) => sum + green, 1) / (255 * greens.length + 2);
-  return Math.min(Math.max(Math.log2(Math.log(mean) / Math.log(COMFORTABLE_GREY)), 0), 1);
+  const levels = context.getImageData(0, 0, 32, 32).data.filter((_, at) => at % 4 < 3).sort();
+  const bright = (levels[Math.floor(0.9 * levels.length)] + 1) / 257;
+  return Math.min(Math.max(Math.log2(Math.log(bright) / Math.log(COMFORTABLE_LEVEL)), 0), 1);
 }
