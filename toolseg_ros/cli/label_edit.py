@@ -48,12 +48,12 @@ def edit(
     chosen = tuple(classes or ())
     reading = ReadOptions(image_topic, labels, None, side_by_side, classes=chosen, frames=frames)
     settings = Settings(recording, reading, count, model, None if no_clicks else sam, out, device)
-    with listen(port) as listener, Session(settings) as session:
+    with listen(port) as listener:
+        session = Session(settings)
         server, port, address = make_server(session, listener)
         print(f"Open this address in a browser:\n\n    {address}\n")
-        print(
-            f"From another computer, first run: ssh -L {port}:127.0.0.1:{port} USER@THIS_COMPUTER"
-        )
+        print(f"From another computer, first run: ssh -L {port}:127.0.0.1:{port} USER@HOST")
         print(f"Each change is saved in {session.labelled.store.folder}. Ctrl-C stops.", flush=True)
-        server.run()
+        with session:
+            server.run()
     print(session.labelled.summary())

@@ -12,7 +12,7 @@ from toolseg_ros.labelling.editor.corrections import Change, Status
 from toolseg_ros.labelling.editor.painting import to_painting, to_runs
 from toolseg_ros.labelling.editor.regions import Extent, Window
 from toolseg_ros.labelling.editor.session import NotIndexedError, Session
-from toolseg_ros.labelling.editor.training import Failed, Finished, Running, Training
+from toolseg_ros.labelling.editor.training import Finished, Running, Training
 from toolseg_ros.labelling.editor.worklist import DONE
 from toolseg_ros.labels import fingerprint
 from toolseg_ros.stream import at_size_of, draw_overlay, encode_jpeg, thumbnail
@@ -171,10 +171,9 @@ class _Answers:
 
     def comparison(self, number: int, side: str) -> Response:
         state = self._training.state
-        if not isinstance(state, Finished) or number >= len(state.adaptation.changes):
+        if not isinstance(state, Finished) or number >= len(state.pictures):
             abort(404)
-        change = state.adaptation.changes[number]
-        return _jpeg(encode_jpeg(draw_overlay(change.rgb, getattr(change, side))))
+        return _jpeg(state.pictures[number][side])
 
     def _known(self, place: int) -> int:
         return place if place < len(self._frames.names) else abort(404)
@@ -185,22 +184,10 @@ class _Answers:
 
 
 def _training_state(training: Training) -> Json:
-    match state := training.state:
-        case Running():
-            return {"phase": "running", **state._asdict()}
-        case Finished(model, result):
-            return {
-                "phase": "finished",
-                "out": str(training.out),
-                "model": str(model),
-                "outcome": result.verdict.outcome.name.lower(),
-                "headline": result.verdict.headline,
-                "details": result.verdict.details,
-                "launch": result.launch_line,
-                "frames": [change.name for change in result.changes],
-            }
-    reason = state.reason if isinstance(state, Failed) else ""
-    return {"phase": "idle", "out": str(training.out), "error": reason}
+    state = training.state
+    fields = {k: v for k, v in state._asdict().items() if k != "pictures"} if state else {}
+    phases: dict[type, str] = {Running: "running", Finished: "finished"}
+    return {"phase": phases.get(type(state), "idle"), "out": str(training.out), **fields}
 
 
 def _jpeg(data: bytes) -> Response:

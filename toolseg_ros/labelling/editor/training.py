@@ -35,8 +35,28 @@ class Failed(NamedTuple):
 class Finished(NamedTuple):
     """A new model, and how it compares with the starter."""
 
-    model: Path
-    adaptation: "Adaptation"
+    model: str
+    outcome: str
+    headline: str
+    details: list[str]
+    launch: str
+    frames: list[str]
+    """The captions of the frames that changed most."""
+    pictures: list[dict[str, bytes]]
+
+    @classmethod
+    def of(cls, model: Path, result: "Adaptation") -> "Finished":
+        """Keep plain values only, so that the server need not import the training code."""
+        verdict, changes = result.verdict, result.changes
+        return cls(
+            str(model),
+            verdict.outcome.name.lower(),
+            verdict.headline,
+            [result.labels, *verdict.details],
+            result.launch_line,
+            [f"Frame {each.name}{', not trained on' * each.held_out}" for each in changes],
+            [each.pictures() for each in changes],
+        )
 
 
 State: TypeAlias = Running | Failed | Finished | None
@@ -53,10 +73,10 @@ class Training:
 
     @property
     def out(self) -> Path:
-        """Where the next model goes."""
+        """Where the next model goes, with its page of before and after beside it."""
         first = self._out.absolute()
         names = (first.with_stem(f"{first.stem}_{n}") if n > 1 else first for n in count(1))
-        return next(path for path in names if not path.exists())
+        return next(p for p in names if not (p.exists() or p.with_name(f"{p.name}.html").exists()))
 
     def start(self, minutes: float) -> None:
         """Begin a run, unless one is under way."""
@@ -82,17 +102,18 @@ class Training:
                 follower.join()
                 self.state = self.state if isinstance(self.state, Finished) else None
 
-    def _follow(self, process: BaseProcess, pipe: "Connection") -> None:
+    def _follow(self, process: BaseProcess, pipe: Connection) -> None:
         with pipe, suppress(EOFError, OSError):
-            while True:
-                self.state = pipe.recv()
+            while isinstance(state := pipe.recv(), Running):
+                self.state = state
+            self.state = state
+            return
         process.join()
-        if isinstance(self.state, Running) and process is (self._run or [None])[0]:
-            self.state = Failed(f"the process ended early, with status {process.exitcode}")
+        self.state = Failed(f"the process ended early, with status {process.exitcode}")
 
 
 def _train(
-    pipe: "Connection", path: Path, options: ReadOptions, out: Path, minutes: float, device: str
+    pipe: Connection, path: Path, options: ReadOptions, out: Path, minutes: float, device: str
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then stops this.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Unwinding clears unfinished outputs.
@@ -103,6 +124,6 @@ def _train(
             recording = open_recording(path, LabelledRecording(path, options).recording.options)
             request = AdaptRequest([recording], out, minutes=minutes, device=device)
             result = adapt(request, lambda stage, share: pipe.send(Running(stage, share)))
-            pipe.send(Finished(out, result))
+            pipe.send(Finished.of(out, result))
         except (ToolsegError, OSError) as fault:
             pipe.send(Failed(one_line(fault)))

@@ -40,21 +40,22 @@ export class Training {
     const phase = isDismissed ? "idle" : training.phase;
     for (const part of all("[data-phase]")) part.hidden = part.dataset.phase !== phase;
     $("training").classList.toggle("wide", phase === "finished");
-    $("training-title").textContent = phase === "finished" ? "Your new model" : "Train a model";
+    $("training-title").textContent = phase === "finished" ? "The result" : "Train a model";
     $("train-button").textContent = {
-      idle: training.error ? "Training failed" : "Train a model",
+      idle: training.reason ? "Training failed" : "Train a model",
       running: `Training: ${percent(training.share)}`,
-      finished: "Your new model",
+      finished: "See the result",
     }[phase];
     $("train-button").classList.toggle("primary", phase === "finished");
 
     if (phase === "idle") {
       const own = labels === 1 ? "your one label" : `your ${labels} labels`;
+      const others = "frames that the slow, accurate model labels";
       $("train-labels").textContent = labels
-        ? `This fine-tunes the starter model on ${own}, and on more frames that the accurate model labels.`
-        : "You have no labels yet. The starter model can still learn from frames that the accurate model labels.";
+        ? `The starter model learns from ${own}, and from ${others}.`
+        : `You have no labels yet. The starter model can still learn from ${others}.`;
       $("train-out").textContent = training.out;
-      $("train-error").textContent = training.error && `Training failed: ${training.error}`;
+      $("train-error").textContent = training.reason ? `Training failed: ${training.reason}` : "";
     } else if (phase === "running") {
       $("train-stage").textContent = training.stage;
       $("train-share").value = percent(training.share);
@@ -72,12 +73,12 @@ export class Training {
     $("launch").textContent = launch;
     $("model").textContent = model;
     const run = Date.now(); // The browser would show an earlier run's picture of the same address.
-    const pairs = frames.map((name, number) => {
+    const pairs = frames.map((caption, number) => {
       const sides = ["before", "after"].map((side) =>
-        element("img", { src: `training/${number}/${side}?${run}`, alt: `Frame ${name}, ${side}` }),
+        element("img", { src: `training/${number}/${side}?${run}`, alt: `${caption}: ${side}` }),
       );
-      const caption = element("figcaption", { className: "float" }, `Frame ${name}`);
-      return element("figure", { className: "pair" }, ...sides, caption);
+      const words = element("figcaption", { className: "float" }, caption);
+      return element("figure", { className: "pair" }, ...sides, words);
     });
     $("comparisons").replaceChildren(...pairs);
   }
