@@ -56,6 +56,11 @@ export class Editor extends EventTarget {
     return this.frame?.place === this.place && this.isConnected && !this.outbox.failure;
   }
 
+  /** True between `begin` and `commit`. */
+  get isChanging() {
+    return this.#before !== null;
+  }
+
   get canUndo() {
     return this.#undos.length > 0;
   }

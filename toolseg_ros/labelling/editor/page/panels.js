@@ -77,7 +77,11 @@ export class Panels {
           `${kept} This page continues when the connection is back. If toolseg label edit has ` +
             "stopped, run it again and open the new address in this browser.",
         ],
-        [outbox.failure?.reason, "Waiting to save", `${kept} Trying again: ${outbox.failure?.reason}`],
+        [
+          outbox.failure?.reason,
+          "Waiting to save",
+          `${kept} Trying again: ${outbox.failure?.reason}`,
+        ],
         [state.refusal, "These labels belong to another recording", state.refusal],
         [fault, "This frame cannot be shown", fault],
       ].find(([applies]) => applies) ?? [];
@@ -160,7 +164,10 @@ export class Panels {
     bar("#3a414d", 0, (width * state.reachable) / state.count, 4);
     const listed = state.list.map((item) => [item.place, item.status ?? "draft"]);
     const colours = {};
-    for (const [marks, thickness] of [[state.marks, 8], [listed, 16]]) {
+    for (const [marks, thickness] of [
+      [state.marks, 8],
+      [listed, 16],
+    ]) {
       for (const [at, status] of marks) {
         colours[status] ??= colourOf(status, canvas);
         bar(colours[status], Math.round(((width - 2) * at) / (state.count - 1 || 1)), 2, thickness);

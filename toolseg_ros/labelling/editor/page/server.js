@@ -59,7 +59,7 @@ export class Outbox {
     try {
       localStorage.setItem(key, JSON.stringify(change));
     } catch {
-      // The storage is full or turned off. The change is still on its way to the server.
+      // The storage is full. The change is still on its way to the server.
     }
   }
 

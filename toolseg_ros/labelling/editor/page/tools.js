@@ -37,7 +37,11 @@ export class Tools {
     this.#view = view;
     const map = $("map");
     // Caught on the way down, so that Leaflet does not also take a stroke for a pan.
-    $("stage").addEventListener("pointerdown", (e) => map.contains(e.target) && this.#down(e), true);
+    $("stage").addEventListener(
+      "pointerdown",
+      (e) => map.contains(e.target) && this.#down(e),
+      true,
+    );
     map.addEventListener("pointermove", (event) => this.#move(event));
     map.addEventListener("pointerup", () => this.#up());
     map.addEventListener("pointercancel", () => this.#up());
@@ -136,7 +140,10 @@ export class Tools {
     if (!this.#editor.isEditable || this.#drag) return;
     $("map").setPointerCapture(event.pointerId);
     const isOpposite = event.shiftKey || event.button === RIGHT_BUTTON;
-    const [tool, from] = [isOpposite ? OPPOSITES[this.#tool] : this.#tool, this.#view.pointOf(event)];
+    const [tool, from] = [
+      isOpposite ? OPPOSITES[this.#tool] : this.#tool,
+      this.#view.pointOf(event),
+    ];
     this.#drag = { tool, from, to: from, frame: this.#editor.frame };
     this.#editor.isTouched = true;
     if (!isClickTool(tool)) this.#editor.begin();
@@ -145,7 +152,10 @@ export class Tools {
 
   #move(event) {
     const drag = this.#drag;
-    if (drag && this.#editor.place !== drag.frame.place) this.#drag = null;
+    const { place, isChanging } = this.#editor;
+    // A key may have turned the page in the middle of the drag.
+    if (drag && !(isClickTool(drag.tool) ? place === drag.frame.place : isChanging))
+      this.#drag = null;
     const between = event.getCoalescedEvents();
     for (const each of this.#drag ? [...between, event] : []) {
       const to = this.#view.pointOf(each);
@@ -163,7 +173,8 @@ export class Tools {
     const [drag, question] = [this.#drag, this.#question()];
     this.#drag = null;
     if (drag && !isClickTool(drag.tool)) this.#editor.commit("brush");
-    else if (drag && !this.#canClick) toast("SAM is still preparing this frame. The brush is ready.");
+    else if (drag && !this.#canClick)
+      toast("SAM is still preparing this frame. The brush is ready.");
     else if (drag && question) {
       const rule = this.#rule(drag.tool);
       this.#clicks = this.#clicks.then(() => this.#click(question, rule));
@@ -244,7 +255,9 @@ export class Tools {
     $("size-text").value = `${Math.round(2 * this.#radius)} px`;
     const paint = PAINTS.find(({ value }) => value === this.#paint).name;
     $("limit").checked = this.#limits[takesAway(tool)];
-    $("limit-text").textContent = takesAway(tool) ? `Erase only “${paint}”` : "Only inside the mask";
+    $("limit-text").textContent = takesAway(tool)
+      ? `Erase only “${paint}”`
+      : "Only inside the mask";
     const isWaiting = isClickTool(tool) && !this.#canClick;
     $("hint").classList.toggle("busy", isWaiting);
     $("hint").textContent = isWaiting

@@ -139,7 +139,8 @@ export class View {
     $("scale").value = percent(this.scale);
     const { x: width, y: height } = this.map.getSize();
     for (const canvas of [this.#overlay, this.#preview]) {
-      if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+      if (canvas.width !== width || canvas.height !== height)
+        Object.assign(canvas, { width, height });
       L.DomUtil.setPosition(canvas, this.map.containerPointToLayerPoint([0, 0]));
     }
     this.drawMask();
@@ -222,7 +223,10 @@ function samples(from, to, origin, scale, onScreen, inMask) {
 function suitableBrightness(image) {
   const context = new OffscreenCanvas(32, 32).getContext("2d");
   context.drawImage(image, 0, 0, 32, 32);
-  const levels = context.getImageData(0, 0, 32, 32).data.filter((_, at) => at % 4 < 3).sort();
+  const levels = context
+    .getImageData(0, 0, 32, 32)
+    .data.filter((_, at) => at % 4 < 3)
+    .sort();
   const bright = (levels[Math.floor(0.9 * levels.length)] + 1) / 257;
   return Math.min(Math.max(Math.log2(Math.log(bright) / Math.log(COMFORTABLE_LEVEL)), 0), 1);
 }
