@@ -63,6 +63,10 @@ class EncodedWindow:
 
     def select(self, prompt: Sequence[float], extent: Extent) -> Mask:
         """Return the one piece at (x, y), or what lies in (left, top, right, bottom), in pixels."""
+        import torch  # SAM has loaded it by now. To do so at the top would slow the start.
+
+        # For this thread only. Several would wait for each other behind the background work.
+        torch.set_num_threads(1)
         region = np.zeros(self._shape, np.uint8)
         inside, (rows, columns) = region[self._slices], self._slices
         size = np.array(inside.shape[::-1])

@@ -1,4 +1,4 @@
-// What surrounds the picture: the list of frames, the timeline, and the words on where things stand.
+// What surrounds the picture: the list of frames, the timeline, and where things stand.
 
 import { $, all, element, percent } from "./dom.js";
 import { loadImage } from "./server.js";
