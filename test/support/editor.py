@@ -115,3 +115,21 @@ class Tab:
 
     def undo(self, change):
         return self.send(self.make_undo(change))
+
+
+def train_briefly(*job):
+    """Be the Train button's process, with a tiny model, no teacher and a few steps."""
+    from support.networks import random_network
+
+    from toolseg_ros.labelling import adapt
+    from toolseg_ros.labelling.editor import training
+    from toolseg_ros.training.config import load_config
+
+    base, recipe = Path("tiny.safetensors"), Path("brief.yaml")
+    random_network().to_file().write(base)
+    recipe.write_text("{stages: [{steps: 5, batch_size: 2, frames: 1}], simulation: 0, bf16: no}")
+    brief = {"base": base, "config": load_config(str(recipe), "adapt"), "minutes": None}
+    request = adapt.AdaptRequest
+    adapt.AdaptRequest = lambda *given, **named: request(*given, **named | brief)
+    adapt.run._load_teacher = lambda *_: None
+    training._train(*job)

@@ -2,6 +2,7 @@
 
 import os
 import select
+import shlex
 import shutil
 import signal
 import socket
@@ -14,11 +15,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.editor import DRAFT, JAWS, PEG, SHAFT, SHAPE, painting, stored, wait_until
+from support.editor import (
+    DRAFT,
+    JAWS,
+    PEG,
+    SHAFT,
+    SHAPE,
+    painting,
+    stored,
+    train_briefly,
+    wait_until,
+)
 
+from toolseg_ros.labelling.editor import training
 from toolseg_ros.labelling.editor.painting import to_painting
 from toolseg_ros.labelling.editor.server import listen, make_server
 from toolseg_ros.labels import Origin
+from toolseg_ros.models import ModelFile
 
 pytestmark = pytest.mark.slow
 
@@ -186,6 +199,33 @@ def test_the_view_changes_no_label_and_any_frame_can_be_reached(serve, open_tab)
     assert not list(Path("pegs_labels").glob("*.png"))
     overflowing = "all => all.filter(e => e.scrollHeight > e.clientHeight).map(e => e.tagName)"
     assert page.locator("html, aside, header, footer").evaluate_all(overflowing) == []
+
+
+def test_training_shows_progress_then_before_and_after_and_a_launch_line(
+    serve, open_tab, monkeypatch
+):
+    monkeypatch.setattr(training, "_train", train_briefly)
+    model = Path("it's <b>$(my) rig.safetensors").absolute()
+    page = on_frame(open_tab(serve(out=model)), 4, "Draft")
+    press(page, "Enter")
+    press(on_frame(page, 1), "t")
+    expect(page.locator("#train-labels")).to_contain_text("your one label")
+    press(page, "Enter")
+    expect(page.locator("#train-progress")).to_be_visible()
+    expect(page.locator("#train-progress")).to_be_hidden(timeout=5 * PATIENCE_MS)
+    assert page.locator("#train-error").text_content() == ""
+    expect(page.locator("#headline")).to_contain_text("too few labels")
+    expect(page.locator("#details")).to_contain_text("1 of your labels")
+    assert shlex.split(page.locator("#launch").text_content())[-1] == f"model:={model}"
+    assert ModelFile.read(model).spec.provenance["labels"] == 1
+
+    pair = page.locator("#comparisons figure").first.locator("img")
+    for picture in pair.all():
+        expect(picture).to_have_js_property("naturalWidth", SHAPE[1])
+    before, after = (picture.bounding_box() for picture in pair.all())
+    assert (before["y"], before["x"] < after["x"]) == (after["y"], True)
+    page.get_by_text("Train again").click()
+    expect(page.locator("#train-out")).to_contain_text("rig_2.safetensors")
 
 
 @contextmanager
