@@ -23,7 +23,8 @@ from toolseg_ros.stream import Frame
 if TYPE_CHECKING:
     from toolseg_ros.labelling.propagate.sam import Sam
 
-Key, Value = TypeVar("Key"), TypeVar("Value")
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 _AHEAD = 2  # Frames after the open one that are made ready for clicks.
 _KEPT = 16  # Drafts, and windows of 2 MB each.

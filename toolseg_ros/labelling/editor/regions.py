@@ -90,6 +90,6 @@ def _without_specks(logits: Floats) -> Floats:
     limit = min(_SPECK_AREA, _SPECK_SHARE * (logits > 0).sum())
     for sign in (1, -1):
         _, pieces, stats, _ = cv2.connectedComponentsWithStats((sign * logits > 0).astype(np.uint8))
-        is_speck = (pieces > 0) & (stats[pieces, cv2.CC_STAT_AREA] <= limit)
+        is_speck = (pieces > 0) & (stats[:, cv2.CC_STAT_AREA][pieces.astype(int)] <= limit)
         logits = np.where(is_speck, -logits, logits)
     return logits

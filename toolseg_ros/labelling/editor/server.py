@@ -7,11 +7,10 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import waitress
 from flask import Flask, Response, request, send_from_directory
-from waitress.server import BaseWSGIServer
+from waitress.server import BaseWSGIServer, create_server
 from xstatic.pkg import leaflet
 
 from toolseg_ros.errors import ToolsegError
@@ -24,8 +23,7 @@ USUAL_PORT = 8642
 
 _LOOPBACK = "127.0.0.1"
 _HOST_NAMES = (_LOOPBACK, "localhost", "[::1]")
-_LARGEST_REQUEST = 16 * MIB
-_THREADS = 8
+_SERVER_OPTIONS = {"threads": 8, "max_request_body_size": 16 * MIB}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -64,12 +62,8 @@ def make_server(session: Session, listener: socket.socket) -> Listening:
     """Serve a session under a new random token."""
     token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A short wait is no news.
-    server = waitress.create_server(
-        make_app(session, token),
-        sockets=[listener],
-        threads=_THREADS,
-        max_request_body_size=_LARGEST_REQUEST,
-    )
+    options: dict[str, Any] = {"sockets": [listener], **_SERVER_OPTIONS}
+    server = create_server(make_app(session, token), **options)
     assert isinstance(server, BaseWSGIServer)
     return Listening(server, port, f"http://{_LOOPBACK}:{port}/{token}/")
 
