@@ -32,7 +32,7 @@ def segment(
         Option("--overwrite", help="Replace the overlay, and this command's own files in DIR."),
     ] = False,
 ) -> None:
-    """Write a mask for every frame and, if asked, ids, parts and tips."""
+    """Write a mask for every frame, and ids and tips if asked."""
     from toolseg_ros.inference import Segmenter
     from toolseg_ros.inference.mask_files import MaskFiles
     from toolseg_ros.models import model_path

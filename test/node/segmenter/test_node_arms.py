@@ -15,7 +15,6 @@ from std_msgs.msg import Header
 from support.live_rig import MS, active_rig, keypoints, pixels, raw
 from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
 
-from toolseg_ros.models import ModelSpec
 from toolseg_ros.node.segmenter.publishers import Publishers, Result, View
 from toolseg_ros.robot import Calibration
 from toolseg_ros.stream import Aligner
@@ -39,7 +38,6 @@ def rig(path):
     align = Aligner.align
     with pytest.MonkeyPatch.context() as patch:
         read_paint(patch)
-        patch.setattr(ModelSpec, "outputs", ("mask",))  # All that the paint gives.
         patch.setattr(Aligner, "align", lambda *a: align(*a)._replace(joints=JOINTS))
         with active_rig(calibration=path, stereo="side_by_side") as shared:
             yield shared

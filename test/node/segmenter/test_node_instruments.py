@@ -34,7 +34,7 @@ def test_the_topics_cost_nothing_until_they_are_heard(expected, monkeypatch):
     with active_rig(device="cpu") as rig:
         with monkeypatch.context() as patch:
             for name in ("parts", "instruments_image", "tips", "arms_image"):
-                patch.setattr(Prediction, name, property(lambda _: 1 / 0), raising=False)
+                patch.setattr(Prediction, name, property(lambda _: 1 / 0))
             patch.setattr(Keypoints, "of", None)
             for _ in range(3):  # The next mask shows that a frame's work is over.
                 rig.mask(raw(RGB, rig.new_epoch()))

@@ -1,5 +1,7 @@
 """The node, started with no argument, beside everything that a stock dVRK publishes."""
 
+import time
+
 import numpy as np
 import pytest
 from support.ros import SEGMENT_NODE, child, require_ros, wait_until
@@ -8,14 +10,16 @@ require_ros()
 # ruff: noqa: E402
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import Image, PointCloud2
 from support.live_rig import active_rig, empty_rig, keypoints, moving_frames, pixels
 
 from toolseg_ros.inference import Keypoints, Segmenter
 from toolseg_ros.node.replay.player import Player
 from toolseg_ros.recordings import open_recording
+from toolseg_ros.simulation import Scene
 from toolseg_ros.simulation.dvrk import StockDvrk
-from toolseg_ros.stream import DEFAULT_LAYOUT
+from toolseg_ros.stream import DEFAULT_LAYOUT, SECOND, Frame
 
 pytestmark = pytest.mark.slow
 
@@ -39,6 +43,27 @@ def test_it_takes_the_left_eye_and_the_arms_own_joints(tiny_model, reference):
         masks, status = play_frame_by_frame(rig, StockDvrk(DEFAULT_LAYOUT), frames)
     assert (status.level, status.message) == (DiagnosticStatus.OK, "masking /dvrk/left/image_raw")
     np.testing.assert_equal(masks, list(map(reference.segment, frames)))
+
+
+def test_moving_arms_get_their_names_and_tips_with_no_calibration():
+    scene, start = Scene(3, (320, 240)), time.time_ns()
+    shots = [scene.render(n / 15) for n in range(54)]
+    frames = [
+        Frame("", shot.rgb, scene.joints(n / 15), not n, stamp_ns=start + n * SECOND // 15)
+        for n, shot in enumerate(shots)
+    ]
+    kinds = {"PSM1/tip": PointStamped, "keypoints": PointCloud2, "arms": Image}
+    with active_rig(device="cpu") as rig:
+        inboxes = [rig.listen(f"/toolseg/{name}", kind) for name, kind in kinds.items()]
+        play_frame_by_frame(rig, StockDvrk(DEFAULT_LAYOUT), frames)
+        wait_until(lambda: inboxes[1].qsize() == inboxes[2].qsize() == len(frames), "all")
+        tips, clouds, images = (list(inbox.queue) for inbox in inboxes)
+    assert np.isnan(keypoints(clouds[0])["arm"]).all() and pixels(images[0]).max() == 64
+    table = keypoints(next(each for each in clouds if each.header == tips[-1].header))
+    (row,) = table[table["arm"] == 1]
+    assert (row["tip_x"], row["tip_y"]) == pytest.approx((tips[-1].point.x, tips[-1].point.y))
+    assert np.median(pixels(images[-1])[shots[-1].arms == 1]) == 255
+    assert np.median(pixels(images[-1])[shots[-1].arms == 2]) == 128
 
 
 def test_real_footage_with_its_real_joints(real_data):
