@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from toolseg_ros.cli import options
+from toolseg_ros.cli import label_options, options
 from toolseg_ros.errors import ToolsegError, counted, some
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def propagate(
     ] = False,
     model: Annotated[
         str, Option(metavar="SAM", help="A SAM 2 model on the Hugging Face hub, or its folder.")
-    ] = "facebook/sam2.1-hiera-tiny",
+    ] = label_options.SAM,
     size: Annotated[
         int, Option(min=128, max=1024, help="The side of SAM's input: a multiple of 32.")
     ] = 512,

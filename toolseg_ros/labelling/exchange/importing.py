@@ -20,6 +20,7 @@ from toolseg_ros.labelling.exchange.frames import Delivery, Drawing, Incoming
 from toolseg_ros.labelling.exchange.png import PICTURE_FOLDERS, read_png
 from toolseg_ros.labelling.recording import LabelledRecording
 from toolseg_ros.labels import (
+    CHECKED,
     EXPORT_MANIFEST,
     IMAGE_SUFFIXES,
     LABEL_FOLDERS,
@@ -188,7 +189,7 @@ class _Plan:
         if blank and not (rules.empty or (rules.checked and unchanged)):
             return Outcome.BLANK, None
         if rules.checked:
-            label = Label(Origin.PERSON, "checked" if unchanged or new.label else "")
+            label = Label(Origin.PERSON, CHECKED if unchanged or new.label else "")
         elif (unchanged and not blank) or (new.label and new.label.origin is Origin.DRAFT):
             return Outcome.UNCHANGED, None
         else:
