@@ -137,6 +137,8 @@ def test_a_draft_is_corrected_by_clicks_and_accepted_with_one_key(serve, open_ta
     assert saved(page) is None
 
     press(page, "4")
+    page.mouse.click(*on_screen(page, 30, 48))  # The shaft does not become jaws.
+    expect(page.locator("#toast")).to_contain_text("changed nothing")
     page.mouse.click(*on_screen(page, 70, 48))
     on_frame(page, 4, "Clicked")
     page.mouse.click(*on_screen(page, 105, 80), button="right")

@@ -122,9 +122,9 @@ export class Tools {
     const [paint, isLimited] = [this.#paint, this.#limits[takesAway(tool)]];
     if (takesAway(tool)) return (old) => (isLimited && old !== paint ? old : BACKGROUND);
     if (isLimited) return (old) => (old === BACKGROUND ? old : paint);
-    // To paint plain "instrument" over a part must not forget which part it is.
-    if (paint === INSTRUMENT) return (old) => (old === BACKGROUND || old === IGNORED ? paint : old);
-    return () => paint;
+    // A click on the jaws often selects the whole instrument, whose other parts must stay.
+    const keepsParts = paint === INSTRUMENT || (tool === "add" && paint !== IGNORED);
+    return (old) => (keepsParts && old !== BACKGROUND && old !== IGNORED ? old : paint);
   }
 
   #chooseExtent(extent) {
