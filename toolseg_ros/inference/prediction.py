@@ -9,10 +9,21 @@ from numpy.typing import NDArray
 
 from toolseg_ros.arrays import Floats, Mask, Rgb
 from toolseg_ros.inference.backends import Logits
-from toolseg_ros.instruments import COLOURS, NO_ARM, Arms, IdImage, Instrument, Point, draw_arms
-from toolseg_ros.stream import PALETTE, Canvas, Part, dot, mark, tint, to_probability
+from toolseg_ros.instruments import (
+    COLOURS,
+    NO_ARM,
+    Arms,
+    IdImage,
+    Instrument,
+    Point,
+    draw_arms,
+    likeliest_parts,
+    paint_mask,
+)
+from toolseg_ros.stream import PALETTE, Canvas, dot, mark, tint, to_probability
 
-_PARTS = ("shaft", "wrist", "jaws")
+_PARTS_DETAIL = 400  # Pixels a side. No model places a border between parts more finely.
+_NO_INSTRUMENT = (160, 160, 160)
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -25,8 +36,9 @@ class Output:
     names: tuple[str, ...]
     canvas: Canvas
 
+    @cached_property
     def planes(self) -> dict[str, Floats]:
-        """Return each output's logits by its name."""
+        """Each output's logits by its name."""
         return {name: self.logits[index] for index, name in enumerate(self.names)}
 
     @cached_property
@@ -75,19 +87,11 @@ class Prediction:
     @cached_property
     def parts(self) -> Mask | None:
         """85 on a shaft, 170 on a wrist and 255 on jaws. None for a model that has no parts."""
-        output, planes = self._output, self._output.planes()
-        if not set(_PARTS) <= planes.keys():
+        planes, canvas = self._output.planes, self._output.canvas
+        if "jaws" not in planes:
             return None
-        shaft, wrist, jaws = (planes[name] for name in _PARTS)
-
-        def beats(first: Floats, second: Floats) -> Mask:
-            # Enlarging differences as bytes is far quicker than an argmax of enlarged floats.
-            return output.logits.with_mask(first - second).draw(output.canvas, binary=True)
-
-        parts = beats(wrist, shaft) & np.uint8(Part.WRIST - Part.SHAFT)
-        parts += np.uint8(Part.SHAFT)
-        parts |= beats(jaws, shaft) & beats(jaws, wrist)  # Jaws are 255, as a mask is.
-        return _read_only(parts & self.mask)
+        height, width = (min(side, _PARTS_DETAIL) for side in self.mask[canvas.picture].shape)
+        return paint_mask(self.mask, likeliest_parts(planes, (width, height)), canvas)
 
     @cached_property
     def arms_image(self) -> Mask:
@@ -105,7 +109,7 @@ class Prediction:
     @cached_property
     def logits(self) -> Floats:
         """(outputs, h, w) at the network's own size, over the picture inside its black bars."""
-        return _read_only(np.stack(list(self._output.planes().values())))
+        return _read_only(np.stack(list(self._output.planes.values())))
 
     def draw_mask(self) -> Mask:
         """Return the mask as a new array, which the caller may change."""
@@ -118,6 +122,7 @@ class Prediction:
             COLOURS[each.arm or NO_ARM] if self.arms else PALETTE[(each.id - 1) % len(PALETTE)]
             for each in self.instruments
         ]
+        tint(overlay, self.mask * (self.instruments_image == 0), _NO_INSTRUMENT)
         for each, colour in zip(self.instruments, colours, strict=True):
             tint(overlay, each.mask, colour)
         for each, colour in zip(self.instruments, colours, strict=True):

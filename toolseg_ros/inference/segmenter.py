@@ -15,16 +15,17 @@ from toolseg_ros.inference.calibrated_arms import Prior
 from toolseg_ros.inference.concurrency import Workers
 from toolseg_ros.inference.prediction import Output, Prediction
 from toolseg_ros.inference.preprocessing import GivenJoints, Prepared, Preprocessor
-from toolseg_ros.instruments import ArmNamer, Arms, InstrumentTracker, Planes, Projections
+from toolseg_ros.instruments import ArmNamer, Arms, InstrumentTracker, Projections, without_specks
 from toolseg_ros.models import ModelFile, ModelSpec
 from toolseg_ros.robot import Calibration
 from toolseg_ros.stream import WINDOW, Frame, JointLayout
 
 
 class _Step(NamedTuple):
-    """A picture after the network, and after the calibrated arms' correction."""
+    """A picture after the network, and after the stages that change its mask."""
 
     prepared: Prepared
+    given: Input
     output: Output
     projections: Projections | None
     frame: Frame | None
@@ -194,25 +195,25 @@ class Segmenter:
         if not np.isfinite(plane).all():
             raise ToolsegError("the model's output is not finite: its weights are unusable")
         if prepared.reset:
+            self._tracker.cut()
             self._namer.reset()
+        if (cleaned := without_specks(plane)) is not plane:
+            plane, logits = cleaned, logits.with_mask(cleaned)
         if prior := self._prior:
             plane = prior.step(canvas, given.frame, prepared.joints, plane, prepared.reset)
             logits, projections = logits.with_mask(plane), prior.projections()
         output = Output(logits, self.spec.outputs, canvas)
-        self._last, self._arms = _Step(prepared, output, projections, frame), None
+        self._last, self._arms = _Step(prepared, given, output, projections, frame), None
         return self._last
 
     def _track(self, step: _Step) -> Prediction:
         """Run the stages that tell the instruments apart, and name their arms."""
-        prepared, output, projections, frame = step
-        planes = Planes(output.planes(), output.canvas)
+        prepared, given, output, projections, frame = step
         joints, stamp_ns = (frame.arm_joints, frame.stamp_ns) if frame else (prepared.arm_joints, 0)
         if joints is None:
             joints = self.layout.by_arm(prepared.joints)
-        tracked = self._tracker.follow(planes, output)
-        instruments, ids, self._arms = self._namer.name(
-            planes, *tracked, projections, joints, stamp_ns
-        )
+        tracked = self._tracker.follow(output.planes, given.frame, output.canvas, output)
+        instruments, ids, self._arms = self._namer.name(*tracked, projections, joints, stamp_ns)
         return Prediction(instruments, self._arms, output, ids)
 
     def _last_step(self) -> _Step:

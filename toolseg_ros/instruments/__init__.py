@@ -4,8 +4,9 @@ from toolseg_ros.instruments.arms.calibrated import COLOURS, LEVELS, NO_ARM, Arm
 from toolseg_ros.instruments.arms.namer import ArmNamer
 from toolseg_ros.instruments.arms.projections import Projections
 from toolseg_ros.instruments.arms.tracker import GRID, ArmTracker, View
-from toolseg_ros.instruments.instrument import IdImage, Instrument
-from toolseg_ros.instruments.planes import Planes, Point
+from toolseg_ros.instruments.instrument import IdImage, Instrument, paint_mask
+from toolseg_ros.instruments.planes import Point, likeliest_parts
+from toolseg_ros.instruments.specks import without_specks
 from toolseg_ros.instruments.tracker import InstrumentTracker
 
 __all__ = [
@@ -20,9 +21,11 @@ __all__ = [
     "IdImage",
     "Instrument",
     "InstrumentTracker",
-    "Planes",
     "Point",
     "Projections",
     "View",
     "draw_arms",
+    "likeliest_parts",
+    "paint_mask",
+    "without_specks",
 ]

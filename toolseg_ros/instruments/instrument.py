@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.instruments.planes import Point, grown
-from toolseg_ros.stream import Canvas
+from toolseg_ros.stream import Canvas, resize_classes
 
 
 class HasMask(Protocol):
@@ -33,14 +32,20 @@ class IdImage:
     @cached_property
     def image(self) -> Mask:
         """At the frame's size."""
-        image = np.zeros(self.canvas.shape, np.uint8)
-        picture = image[self.canvas.picture]
-        cv2.resize(
-            grown(self.labels), picture.shape[::-1], picture, interpolation=cv2.INTER_NEAREST_EXACT
-        )
-        image &= self.source.mask
-        image.flags.writeable = False
-        return image
+        return paint_mask(self.source.mask, grown(self.labels), self.canvas)
+
+
+def paint_mask(mask: Mask, classes: Mask, canvas: Canvas) -> Mask:
+    """Give a mask's pixels the classes of a small image of its picture, as a read-only array."""
+    image = np.zeros_like(mask)
+    picture = image[canvas.picture]
+    height, width = picture.shape
+    # Widening the few rows, and then copying them whole, is several times quicker than one resize.
+    rows = (2 * np.arange(height) + 1) * len(classes) // (2 * height)
+    wide = resize_classes(classes, (width, len(classes)))
+    np.bitwise_and(wide[rows], mask[canvas.picture], out=picture)
+    image.flags.writeable = False
+    return image
 
 
 @dataclass(frozen=True)
