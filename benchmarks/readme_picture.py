@@ -8,23 +8,24 @@ from PIL import Image
 
 from toolseg_ros import Segmenter
 from toolseg_ros.simulation import Scene
-from toolseg_ros.stream import thumbnail
+from toolseg_ros.stream import SECOND, Frame
 
-_SCENES = ((3, False), (2, False), (114, True))  # The seed, and whether the scene is varied.
-_SIZE, _SHOWN = (640, 480), 480
+_SEEDS = 3, 2, 7
+_SIZE = 480, 360
 _SECONDS, _RATE = 4, 15  # Long enough for arms that move to get their names.
 
 
 def main(out: Path = Path("docs/overlay.jpg")) -> None:
     """Play each scene into the starter model, and put the last overlays side by side."""
     segmenter, panels = Segmenter.load(device="cpu"), []
-    for seed, varied in _SCENES:
-        scene = Scene(seed, _SIZE, varied)
+    for seed in _SEEDS:
+        scene = Scene(seed, _SIZE)
         segmenter.reset()
-        for seconds in np.arange(_SECONDS * _RATE) / _RATE:
-            rgb = scene.render(seconds).rgb
-            prediction = segmenter.predict(rgb, scene.joints(seconds))
-        panels.append(thumbnail(prediction.overlay(rgb), _SHOWN))
+        for n in range(_SECONDS * _RATE):
+            rgb, joints = scene.render(n / _RATE).rgb, scene.joints(n / _RATE)
+            frame = Frame("", rgb, joints, not n, stamp_ns=SECOND + n * SECOND // _RATE)
+            prediction = segmenter.predict_frame(frame)
+        panels.append(prediction.overlay(rgb))
     Image.fromarray(np.hstack(panels)).save(out, quality=88)
 
 

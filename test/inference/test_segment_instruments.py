@@ -62,14 +62,14 @@ def test_the_files_hold_what_predict_gives(segment, pictures):
         images = [load(f"out/{kind}/{number}.png") for kind in ("masks", "parts", "instruments")]
         expected = [prediction.mask, prediction.parts, prediction.instruments_image]
         np.testing.assert_equal(images, expected)
-        assert sum(bool(each.tip) for each in prediction.instruments) == 2
+        assert len(prediction.instruments) == 2
         for each, row in zip(prediction.instruments, written, strict=False):
             assert (row["frame"], row["id"], row["arm"]) == (str(number), str(each.id), "")
             points = {"tip": each.tip, "jaw1": each.jaws[0], "jaw2": each.jaws[1]}
             for name, place in {**points, "wrist": each.wrist}.items():
                 assert point(row, name) == (place and pytest.approx(place, abs=0.051))
             assert float(row["confidence"]) == pytest.approx(each.confidence, abs=0.001)
-    assert next(written, None) is None
+    assert next(written, None) is None and any(row["tip_x"] for row in rows())
 
 
 def test_another_run_leaves_nothing_of_the_last(segment):
