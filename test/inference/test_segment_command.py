@@ -209,4 +209,5 @@ def test_of_both_eyes_the_left_one_has_the_calibration(segment, monkeypatch):
     assert result.code == 0 and Path("two/tips.csv").read_text() == Path("one/tips.csv").read_text()
     left, right = np.hsplit(cv2.imread("two/arms/0.png", -1), 2)
     assert np.array_equal(left, cv2.imread("one/arms/0.png", -1)) and left.max() == 255
-    assert set(np.unique(right)) == {0, 64}
+    assert set(np.unique(right)) == {0, 128, 255}  # The names come with the shared ids.
+    assert np.mean(right == left) > 0.99

@@ -15,6 +15,7 @@ from std_msgs.msg import Header
 from support.live_rig import MS, active_rig, keypoints, pixels, raw
 from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
 
+from toolseg_ros import Segmenter
 from toolseg_ros.node.segmenter.publishers import Publishers, Result, View
 from toolseg_ros.robot import Calibration
 from toolseg_ros.stream import Aligner
@@ -47,10 +48,7 @@ def test_the_left_eye_gets_arms_tips_and_colours(rig, path):
     rig.listen("/toolseg/PSM1/tip", PointStamped)
     for topic in ("arms", "overlay", "right/mask"):
         rig.listen(f"/toolseg/{topic}")
-    reference, image = (
-        paint_segmenter(Calibration.read(path)),
-        raw(np.hstack([EYE, EYE]), rig.new_epoch()),
-    )
+    reference, image = Segmenter.load(calibration=path), raw(np.hstack([EYE, EYE]), rig.new_epoch())
     prediction = reference.predict(EYE, JOINTS)
     mask, arms = prediction.mask, prediction.arms
     assert np.array_equal(rig.mask(image), mask)
