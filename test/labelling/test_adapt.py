@@ -4,6 +4,7 @@ import itertools
 import time
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ from toolseg_ros.models import ModelFile
 from toolseg_ros.models.accurate import MissingBackboneError
 from toolseg_ros.recordings import open_recording
 from toolseg_ros.simulation import Occluder, Scene, blood, smoke
-from toolseg_ros.stream import DEFAULT_LAYOUT, Frame
+from toolseg_ros.stream import DEFAULT_LAYOUT, Frame, Part
 from toolseg_ros.training import loop
 from toolseg_ros.training.config import load_config
 from toolseg_ros.training.data.cache import Example
@@ -176,15 +177,35 @@ def test_reading_stops_on_time_but_misses_no_label_of_a_person(rig, monkeypatch,
     assert "only the first 40%" in caplog.text
 
 
+def taught(teacher, rgb, joints):
+    teacher.label(still := Still(None, Example(Frame("", rgb, joints, True), [], None), None))
+    return still.frame
+
+
+@pytest.mark.parametrize("defers", [False, True])
+def test_the_teacher_teaches_neither_its_doubts_nor_the_loss_of_a_jaw(defers):
+    shaft, wrist, jaw = box(0, 20, 20, 26), box(20, 20, 30, 26), box(30, 22, 33, 24)
+    doubt, clamp = box(50, 0, 60, 5), box(50, 40, 60, 48)
+    parts = shaft & np.uint8(Part.SHAFT) | wrist & np.uint8(Part.WRIST)
+    found = SimpleNamespace(probability=shaft | wrist | doubt & 150, parts=parts)
+    accurate = SimpleNamespace(layout=DEFAULT_LAYOUT, predict_frame=lambda _: found)
+    student = SimpleNamespace(layout=DEFAULT_LAYOUT, segment=lambda _: shaft | wrist | jaw | clamp)
+    frame = taught(Teacher(accurate, student, defers=defers), painted(shaft), np.zeros(0))
+    beside_the_wrist = frame.ignore & ~(doubt | jaw)
+    assert (frame.ignore >= doubt | jaw).all() and not (frame.ignore & (found.parts | clamp)).any()
+    assert beside_the_wrist.any() == defers
+
+
 def test_projected_arms_restore_what_the_teacher_cannot_see():
     scene, starter, errors = Scene(12, (320, 240)), Segmenter.load(device="cpu"), []
-    teachers = Teacher(starter), Teacher(starter, starter.calibrated(painted_arms.calibration()))
+    teachers = [
+        Teacher(starter, starter, each)
+        for each in (None, starter.calibrated(painted_arms.calibration()))
+    ]
     for second in range(8):
         shot, rng = scene.render(second), np.random.default_rng(second)
         rgb = smoke(blood(Occluder.over(shot.mask, rng).apply(shot.rgb, shot.mask), 0, 0), 0, 0)
         for teacher in teachers:
-            example = Example(Frame("", rgb, scene.joints(second), True), [], None)
-            teacher.label(still := Still(None, example, None))
-            errors.append(100 - iou(still.frame.label, shot.mask))
+            errors.append(100 - iou(taught(teacher, rgb, scene.joints(second)).label, shot.mask))
     alone, helped = np.reshape(errors, (-1, 2)).mean(axis=0)
     assert helped < 0.9 * alone

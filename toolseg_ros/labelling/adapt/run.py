@@ -107,7 +107,7 @@ def _labelled_stills(
 ) -> list[Still]:
     """Read the recordings, hold out a stretch, and label the most useful of the other frames."""
     calibrated = _calibrated(request, recordings)
-    teacher = _load_teacher(request, recordings, calibrated)
+    accurate = _load_accurate(request, recordings)
     reading, layout = budget.part("Reading the frames", READING_SHARE), (calibrated or old).layout
     count = max(round(min(CANDIDATES, STILLS_A_SECOND * budget.seconds) / len(recordings)), 1)
     taken = [
@@ -116,7 +116,8 @@ def _labelled_stills(
     ]
     checks, stills = hold_out(taken), [still for each in taken for still in each]
     free = [still for still in stills if not still.held_out]
-    if teacher:
+    if accurate:
+        teacher = Teacher(accurate, old, calibrated, any(still.by_person for still in free))
         labelling = budget.part("Labelling frames", LABELLING_SHARE)
         known = [still.frame.label is not None for still in free]
         order = [free[p] for p in most_useful([still.glance for still in free], known, len(free))]
@@ -145,11 +146,9 @@ def _calibrated(request: AdaptRequest, recordings: Sequence[Recording]) -> Segme
     return segmenter
 
 
-def _load_teacher(
-    request: AdaptRequest, recordings: Sequence[Recording], calibrated: Segmenter | None
-) -> Teacher | None:
+def _load_accurate(request: AdaptRequest, recordings: Sequence[Recording]) -> Segmenter | None:
     try:
-        return Teacher(Segmenter.load("accurate", request.device), calibrated)
+        return Segmenter.load("accurate", request.device)
     except MissingBackboneError as fault:
         if not any(each.label_count for each in recordings):
             raise

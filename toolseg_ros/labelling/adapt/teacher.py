@@ -1,48 +1,57 @@
 """Labels from the `accurate` model, less the pixels that it cannot be trusted on."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from toolseg_ros.arrays import Mask
 from toolseg_ros.inference import Segmenter
 from toolseg_ros.labelling.adapt.stills import Still
-from toolseg_ros.stream import WINDOW
+from toolseg_ros.stream import WINDOW, Part
 
 SURE = 0.73
 """`accurate` is the mean of two networks, so it is less sure than this where they disagree. On
 real footage it is right there hardly more often than not."""
+JAW_LENGTH = 0.06
+"""Of the picture's width: how far a lost jaw may reach beyond what was found of its instrument."""
 
 
+@dataclass(frozen=True)
 class Teacher:
     """Labels stills. The labels are only trained on, and are never stored."""
 
-    def __init__(self, accurate: Segmenter, calibrated: Segmenter | None = None) -> None:
-        """`calibrated` is a quick model with a calibration, whose arms may overrule `accurate`."""
-        self._accurate = accurate
-        self._no_joints = np.full(len(accurate.layout), np.nan, np.float32)
-        self._quick = (calibrated.calibrated(None), calibrated) if calibrated else None
+    accurate: Segmenter
+    student: Segmenter
+    calibrated: Segmenter | None = None
+    """The student with a calibration."""
+    defers: bool = False
+    """A person has labelled frames, and those alone are to teach where jaws end."""
 
     def label(self, still: Still) -> None:
-        found = self._accurate.predict_frame(replace(still.frame, joints=self._no_joints))
-        probability = self._with_arms(still, found.probability)
-        sure = np.maximum(probability, 255 - probability) > 255 * SURE
+        no_joints = np.full(len(self.accurate.layout), np.nan, np.float32)
+        found = self.accurate.predict_frame(replace(still.frame, joints=no_joints))
+        own = self.student.segment(still.frame_for(self.student.layout))
+        probability = self._with_arms(still, own, found.probability)
         mask = (probability > 127) * np.uint8(255)
+        ignore = (np.maximum(probability, 255 - probability) < 255 * SURE) * np.uint8(255)
         parts = None if found.parts is None else found.parts & mask
-        ignore = ~sure * np.uint8(255)
+        if parts is not None:
+            # Its commonest fault is to lose a jaw, which must not be taught to a model that has it.
+            ignore |= _around_jaws(parts) & ~mask & (255 if self.defers else own)
         frame = replace(still.frame, label=mask, parts=parts, ignore=ignore, model_labelled=True)
         still.example = still.example._replace(frame=frame)
 
-    def _with_arms(self, still: Still, probability: Mask) -> Mask:
-        """Take the calibrated model's word wherever the projected arms change its mask."""
-        if self._quick is None:
+    def _with_arms(self, still: Still, own: Mask, probability: Mask) -> Mask:
+        """Follow the calibrated student wherever the projected arms change its `own` mask."""
+        if self.calibrated is None:
             return probability
-        plain, calibrated = self._quick
-        alone, helped = plain.segment(still.frame_for(plain.layout)), _settled(calibrated, still)
-        return np.where(alone != helped, calibrated.probability(), probability)
+        frame = still.frame_for(self.calibrated.layout)
+        for repeat in range(WINDOW):  # The projected arms need some frames to settle on a picture.
+            helped = self.calibrated.segment(replace(frame, starts_window=not repeat))
+        return np.where(own != helped, self.calibrated.probability(), probability)
 
 
-def _settled(segmenter: Segmenter, still: Still) -> Mask:
-    """Show one frame for a whole window, in which the projected arms settle onto it."""
-    frame = still.frame_for(segmenter.layout)
-    return [segmenter.segment(replace(frame, starts_window=not n)) for n in range(WINDOW)][-1]
+def _around_jaws(parts: Mask) -> Mask:
+    distances = cv2.distanceTransform((parts < Part.WRIST).view(np.uint8), cv2.DIST_L2, 3)
+    return (distances < JAW_LENGTH * parts.shape[1]) * np.uint8(255)
