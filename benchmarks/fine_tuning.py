@@ -1,7 +1,7 @@
 """What ten labels buy: `python -m benchmarks.fine_tuning RECORDING...`, on image folders.
 
-The recording's own labels stand in for a user's. Ten are trained on and the rest are scored.
-Training sees the scored frames, without their labels.
+The recording's own labels stand in for a user's. The command gets ten, as plain masks, and holds
+three of them out for its verdict. The rest are scored, and training sees most of their frames.
 """
 
 import shutil
@@ -12,10 +12,9 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from benchmarks.adapt import COLUMNS, compare, print_row, score
 from benchmarks.inputs import toolseg
-from toolseg_ros import Segmenter
-from toolseg_ros.evaluation import CLEAN, evaluate_recording, summarise
-from toolseg_ros.labels import frame_key, images_by_frame
+from toolseg_ros.labels import images_by_frame
 from toolseg_ros.recordings import open_recording
 
 LABELS = 10
@@ -36,13 +35,6 @@ def evenly_spaced(recording: Path, names: list[str], scratch: Path) -> list[str]
 CHOICES = {"select": selected, "even": evenly_spaced}
 
 
-def median_iou(model: Path | None, recording: Path, without: list[str]) -> float:
-    """Score a model on a recording's labels, but for those of some frames."""
-    frames = evaluate_recording(Segmenter.load(model, "cpu"), open_recording(recording)).frames
-    scores = [frame.scores[CLEAN] for frame in frames if frame_key(frame.name) not in without]
-    return summarise(scores).median_iou or 0.0
-
-
 def main(
     recordings: list[Path],
     choice: Annotated[list[str] | None, typer.Option(help="select or even; repeatable.")] = None,
@@ -50,8 +42,8 @@ def main(
     config: str = "finetune",
 ) -> None:
     """Print a row for each recording and each way to choose its frames."""
-    print("| Recording | Frames | Before | After | Error removed | The other recordings |")
-    print("|---" * 6 + "|")
+    print_row("Recording", "Frames", *COLUMNS, "Mean IoU on the other recordings")
+    print_row(*["---"] * (len(COLUMNS) + 3))
     for recording in recordings:
         names = list(images_by_frame(recording / "ground_truth"))
         others = [other for other in recordings if other != recording]
@@ -72,13 +64,12 @@ def main(
                     model,
                     *budget,
                 )
-                before, after = (median_iou(each, recording, chosen) for each in (None, model))
-                kept = ", ".join(
-                    f"{each.name} {median_iou(model, each, []):.1f}" for each in others
-                )
-            share = (after - before) / (100 - before)
-            cells = recording.name, way, f"{before:.1f}", f"{after:.1f}", f"{share:.0%}", kept
-            print("|", " | ".join(cells), "|", flush=True)
+                cells = compare(model, open_recording(recording), chosen)
+                kept = [
+                    f"{each.name} {score(model, open_recording(each)).mean_iou:.1f}"
+                    for each in others
+                ]
+            print_row(recording.name, way, *cells, ", ".join(kept))
 
 
 def _copy(source: Path, names: list[str], target: Path) -> None:

@@ -1,13 +1,11 @@
-"""The commands of docs/your-own-rig.md, on a simulated rig whose masks play the labeller."""
+"""The commands of docs/your-own-rig.md, on a simulated rig."""
 
 import re
 import shlex
 from pathlib import Path
 
 import pytest
-import yaml
 from support import bags
-from support.label_files import assert_labels, labels_of
 
 from toolseg_ros import Segmenter
 from toolseg_ros.recordings import BagReader
@@ -24,48 +22,33 @@ def commands():
     return [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
 
 
-def record(name, topics, seed):
-    """Keep only these topics of a simulated rig, and return the masks that it would not have."""
-    rig = Path(f"rig_{seed}")
-    write_bag(rig, 16, seed, (96, 72))
+def record(name, topics):
+    """Keep only these topics of a simulated rig."""
+    write_bag(Path("simulated"), 6, 0, (96, 72))
     named = {topic.replace("/my_rig/", "/sim/"): topic for topic in topics}
     records = [
         bags.Record(message.arrival_ns, named[message.topic], message.type, 0, bytes(message.data))
-        for message in BagReader(rig).messages(list(named))
+        for message in BagReader(Path("simulated")).messages(list(named))
     ]
     assert {each.topic for each in records} == set(topics)
     bags.write_folder(Path(name), records)
-    return labels_of(rig)
 
 
-def test_from_recording_to_launch(toolseg, tmp_path, monkeypatch):
+def test_from_recording_to_launch(toolseg, tmp_path, monkeypatch, tiny_model):
     monkeypatch.chdir(tmp_path)
-    quick = {"simulation": 0, "stages": [{"frames": 1, "steps": 2, "batch_size": 2}]}
-    Path("quick.yaml").write_text(yaml.safe_dump(quick))
-    *steps, launch = commands()
-    truth, drawn = {}, {}
+    monkeypatch.setattr("toolseg_ros.models.file.ACCURATE", tiny_model)  # It needs no DINOv2.
+    Path("quick.yaml").write_text("stages: [{frames: 1, steps: 2, batch_size: 2}]")
+    recording, *steps, launch = commands()
+    assert recording[:4] == ["ros2", "bag", "record", "-o"]
+    record(recording[4], recording[5:])
     for program, *words in steps:
-        if program == "ros2":
-            assert words[:3] == ["bag", "record", "-o"]
-            truth[words[3]] = record(words[3], words[4:], seed=len(truth))
-            continue
-        if words[:2] == ["label", "import"]:
-            name, drafts = words[2], list(Path(words[3], "masks").iterdir())
-            drawn[name] = {draft.stem: truth[name][draft.stem] for draft in drafts}
-            for draft in drafts:
-                bags.save_image(draft, drawn[name][draft.stem])
         if "--minutes" in words:
             budget = words.index("--minutes")
             words[budget : budget + 2] = ["--config", "quick.yaml"]
-        result = toolseg(*words)
+        # The editor would serve for ever, and has its own tests. This checks the options' names.
+        result = toolseg(*words, *["--help"] * ("edit" in words))
         assert (program, result.code) == ("toolseg", 0), result.err
-
-    assert {name: len(masks) for name, masks in drawn.items()} == {"practice": 10, "check": 5}
-    for name, masks in drawn.items():
-        assert_labels(name, masks)
-    second_round = {path.stem for path in Path("todo_2/masks").iterdir()}
-    assert len(second_round) == 5 and not second_round & drawn["practice"].keys()
-    assert all(map(Path.exists, map(Path, ["practice_review.html", "result/overlay.mp4"])))
+    assert all(map(Path.exists, map(Path, ["rig.safetensors.html", "result/overlay.mp4"])))
 
     assert launch[:3] == ["ros2", "launch", "toolseg"]
     argument, model = launch[4].split(":=")
