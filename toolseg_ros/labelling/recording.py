@@ -25,7 +25,7 @@ from toolseg_ros.labels import (
     inside,
 )
 from toolseg_ros.outputs import check_outputs, is_store
-from toolseg_ros.recordings import ReadOptions, open_recording
+from toolseg_ros.recordings import ReadOptions, Recording, open_recording
 from toolseg_ros.stream import Frame, JointLayout
 
 Item = TypeVar("Item")
@@ -67,9 +67,7 @@ class LabelledRecording:
 
     def in_range(self, by_key: dict[str, Item]) -> dict[str, Item]:
         """Leave out what belongs to the frames that `--frames` leaves out."""
-        if self.recording.options.frames is None:
-            return by_key
-        return {key: by_key[key] for key in map(frame_key, self.recording.names) if key in by_key}
+        return in_range(self.recording, by_key)
 
     def annotation(self, frame: Frame, label: Label) -> Annotation | None:
         """Decode a label of this frame, at the label's own size. None if it is damaged."""
@@ -104,6 +102,13 @@ class LabelledRecording:
         parts = ", ".join(f"{count} {kind}" for kind, count in (+counts).most_common())
         kept = f"What was replaced is kept in {self.store.replaced}\n" * bool(self.store.replaced)
         return f"{kept}Labels of {self.recording.name}: {parts or 'none'}"
+
+
+def in_range(recording: Recording, by_key: dict[str, Item]) -> dict[str, Item]:
+    """Keep what belongs to the frames that a recording reads."""
+    if recording.options.frames is None or not by_key:
+        return by_key
+    return {key: by_key[key] for key in map(frame_key, recording.names) if key in by_key}
 
 
 def spaced(items: Sequence[Item], count: int) -> list[Item]:

@@ -79,7 +79,7 @@ def choose_frames(
 
     `segmenter` sees `candidates` frames, so it should be quick. `report` is told the share done.
     """
-    recording, labels = source.recording, source.store.labels()
+    recording, labels = source.recording, source.in_range(source.store.labels())
     done = {key for key, label in labels.items() if label.usable and not label.origin.machine_made}
     candidates = max(candidates or CANDIDATES, 3 * count)
     known = set(spaced(in_order(done), _MOST_LABELLED))
@@ -126,7 +126,7 @@ def select_frames(
 def sampler(recording: Recording, count: int, labelled: Set[str], known: Set[str]) -> Wanted:
     """Want the `known` frames, and `count` evenly spaced ones that are not `labelled`, by key."""
     quick = recording.quick_frames()
-    free = max(len(quick - labelled) if quick else _count_unlabelled(recording, labelled), 1)
+    free = max(len(quick - labelled) if quick else recording.frame_count - len(labelled), 1)
     calls = count_up()
 
     def wants(name: str) -> bool:
@@ -168,9 +168,3 @@ def _distances(glances: Sequence[Glance]) -> Floats:
     lengths = (points**2).sum(1)
     squared = lengths[:, None] + lengths - 2 * points @ points.T
     return np.asarray(np.sqrt(np.maximum(squared, 0)), np.float32)
-
-
-def _count_unlabelled(recording: Recording, labelled: Set[str]) -> int:
-    if labelled and recording.options.frames:  # Some labels may lie outside the range.
-        return sum(frame_key(name) not in labelled for name in recording.names)
-    return recording.frame_count - len(labelled)

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolseg_ros.inference import Segmenter, read_ahead
 from toolseg_ros.labelling.adapt.budget import Budget
-from toolseg_ros.labelling.recording import spaced
+from toolseg_ros.labelling.recording import in_range, spaced
 from toolseg_ros.labelling.select import Glance, sampler
 from toolseg_ros.labels import Annotation, frame_key, in_order
 from toolseg_ros.models import frame_digests
@@ -93,8 +93,8 @@ def hold_out(recordings: Sequence[list[Still]]) -> list[Still]:
 def _sample(
     recording: Recording, layout: JointLayout, count: int, budget: Budget
 ) -> Iterator[Frame]:
-    labels = recording.labels.by_frame
-    labelled = in_order([key for key in labels if recording.has_label(key)])
+    labels = in_range(recording, recording.labels.by_frame)
+    labelled = in_order([*filter(recording.has_label, labels)])
     # However many labels a machine has spread over the recording, none of a person's is missed.
     unread = {
         key
