@@ -54,4 +54,4 @@ class Teacher:
 
 def _around_jaws(parts: Mask) -> Mask:
     distances = cv2.distanceTransform((parts < Part.WRIST).view(np.uint8), cv2.DIST_L2, 3)
-    return (distances < JAW_LENGTH * parts.shape[1]) * np.uint8(255)
+    return np.asarray(distances < JAW_LENGTH * parts.shape[1], np.uint8) * np.uint8(255)
