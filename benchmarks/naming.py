@@ -114,13 +114,16 @@ def drawn(scene: Scene, segmenter: Segmenter) -> Iterator[tuple[Truth, dict[int,
 
 
 def real(path: Path, segmenter: Segmenter) -> Iterator[tuple[Truth, dict[int, str], ArmJoints]]:
-    """Run a trial. PSM1 holds the needle, at the lower right, and PSM2 comes from the top."""
+    """Run a trial."""
     for frame, prediction in segmenter.predict_all(open_recording(path).frames(segmenter.layout)):
-        truth = {}
-        for each in prediction.instruments:
-            shares = each.mask[140:, 200:].sum(), each.mask[50:130, 80:170].sum()
-            truth[each.id] = PSMS[np.argmax(shares)] if any(shares) else None
-        yield truth, _names(prediction.instruments), frame.arm_joints or {}
+        instruments = prediction.instruments
+        yield real_arms(instruments), _names(instruments), frame.arm_joints or {}
+
+
+def real_arms(instruments: Iterable[Instrument]) -> Truth:
+    """Tell a trial's arms by their places: PSM1 is at the lower right, and PSM2 at the top."""
+    shares = {i.id: (i.mask[140:, 200:].sum(), i.mask[50:130, 80:170].sum()) for i in instruments}
+    return {id_: PSMS[np.argmax(pair)] if any(pair) else None for id_, pair in shares.items()}
 
 
 def _names(instruments: Iterable[Instrument]) -> dict[int, str]:

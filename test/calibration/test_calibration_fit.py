@@ -18,6 +18,13 @@ LENS = Lens(Camera(rigs.SIZE, 150, 150, 76, 62))
 MOUNT = rigs.pose([90, 0, 0], [0, 0, 0])
 
 
+def test_a_shaft_along_the_border_is_no_thicker_than_it_looks():
+    mask = np.zeros(rigs.SIZE[::-1], np.uint8)
+    mask[-16:, 40:] = 255
+    samples = Samples([Sample.of(0, mask, np.zeros(0))], [], JointLayout(()), LENS, mask | 255)
+    assert Evidence.of(samples).unit == pytest.approx(8, abs=1)
+
+
 def rig(ecm_spans):
     """Return evidence, motion, their true unknowns, and the joints."""
     psm, ecm = rigs.arm_joints(COUNT, 1), rigs.ECM_HOME + rigs.waving(COUNT, 3, ecm_spans)

@@ -29,7 +29,8 @@ _SPINS, _TILT, _SLIDE = np.radians([45, 110, 180, 250, 315]), 0.4, 0.01
 _ROUGH, _FINE = (1.2, 0.6), (0.6, 0.3)  # tolerances, in shaft radii
 _LONGER_JAWS, _LONG_JAWS = (0, 0.006, 0.012, 0.018), 0.01
 _LONGER_WRISTS = np.array(list(WRISTS)) - NEEDLE_DRIVER.wrist_length
-_CLEARLY_BETTER = 0.9  # A wrist that never bends shows little of its length.
+_CLEARLY_BETTER = 0.9  # A wrist that never bends hides its length, and slow motion a delay.
+_ANOTHER_FIT = 0.99  # of the cost: nearer than this, a search has found the same fit again
 _COST = attrgetter("cost")
 _LEAST_GAIN = 1.0  # measurements a frame that an arm must explain to count as in view
 
@@ -68,7 +69,7 @@ def place_arms(
         unknowns = problem.settle(unknowns)
         for index in range(len(placed.arms)):
             unknowns = _with_best_shape(problem, unknowns, index)
-        unknowns = problem.settle(unknowns)
+        unknowns = _without_idle_delay(problem, problem.settle(unknowns))
     return placed, unknowns
 
 
@@ -84,6 +85,17 @@ def place_again(evidence: Evidence, motion: Motion, unknowns: Unknowns, index: i
     placed = unknowns.copy()
     placed[un.columns(index)] = _search(problem, list(starts)).unknowns
     return placed
+
+
+def _without_idle_delay(problem: Problem, unknowns: Unknowns) -> Unknowns:
+    """Take no delay unless one fits clearly better. In slow motion it only hides other errors."""
+    if not unknowns[un.DELAY]:
+        return unknowns
+    free, start, tolerance = problem.free.copy(), unknowns.copy(), problem.tolerance(unknowns)
+    free[un.DELAY], start[un.DELAY] = False, 0
+    prompt = problem._replace(free=free).refine(start, [2 * tolerance, tolerance], 6).unknowns
+    without, best = (problem.frame_costs(each, tolerance).mean() for each in (prompt, unknowns))
+    return unknowns if best < _CLEARLY_BETTER * without else prompt
 
 
 def _with_best_shape(problem: Problem, unknowns: Unknowns, index: int) -> Unknowns:
@@ -111,7 +123,8 @@ def _with_long_jaws(problem: Problem, unknowns: Unknowns, index: int, tolerance:
     start[un.own(0)][un.OFFSETS], start[un.own(0)][un.JAWS] = 0, _LONG_JAWS
     longer[un.columns(index)] = _best_of(alone, [start, *_shaken(alone.motion, start)], 1).unknowns
     new = problem.refine(longer, [2 * tolerance, tolerance], 4)
-    return new.unknowns if new.cost < problem.measure(unknowns, tolerance)[0] else unknowns
+    better = new.cost < _ANOTHER_FIT * problem.measure(unknowns, tolerance)[0]
+    return new.unknowns if better else unknowns
 
 
 def _one_arm(evidence: Evidence, motion: Motion, unknowns: Unknowns, index: int) -> Problem:
