@@ -11,13 +11,14 @@ from support.painted_arms import (
     RATE,
     calibration,
     clip,
+    moving_arms,
     paint_segmenter,
     painted,
     read_paint,
 )
 
 from benchmarks.naming_scenes import Case, Rig, named
-from toolseg_ros import ToolsegError
+from toolseg_ros import Segmenter, ToolsegError
 from toolseg_ros.instruments.arms.by_motion import MotionNamer
 from toolseg_ros.robot import PSM_CLASSIC
 from toolseg_ros.stream import SECOND, JointLayout
@@ -98,23 +99,25 @@ def arms_of(prediction, truth):
 
 def apart():
     """Two instruments that do not touch. Each frame comes twice, to make the assumed 30 Hz."""
-    return [each for each in clip(3, 48) for _ in range(30 // RATE)]
+    return [each for each in moving_arms() for _ in range(30 // RATE)]
 
 
 @pytest.mark.slow
-def test_python_names_psm3_and_the_other_eye_follows():
-    left, right = paint_segmenter(None), paint_segmenter(None)
+def test_python_names_psm3_and_the_other_eye_follows(monkeypatch):
+    read_paint(monkeypatch)
+    left, right = Segmenter.load(), Segmenter.load()
     left.share_ids(right)
-    for truth, joints in apart():
+    for rgb, _, joints in apart():
         prediction = left.predict(
-            painted(truth), {"PSM1": joints[:6], "PSM3": joints[7:14], "ECM": joints[14:]}
+            rgb, {"PSM1": joints[:6], "PSM3": joints[7:14], "ECM": joints[14:]}
         )
-        other = right.predict(painted(truth))
+        other = right.predict(rgb)
+    truth = moving_arms()[-1][1]
     assert arms_of(prediction, truth) == arms_of(other, truth) == {1: "PSM1", 2: "PSM3"}
     assert prediction.tips == {each.arm: each.tip for each in prediction.instruments}
     assert np.median(prediction.arms_image[truth == 2]) == 192
     left.reset()
-    assert not left.predict(painted(truth), joints).tips
+    assert not left.predict(rgb, joints).tips
 
 
 @pytest.mark.slow
@@ -122,8 +125,8 @@ def test_segment_names_psm3_although_it_fills_the_place_of_psm2(toolseg, tmp_pat
     read_paint(monkeypatch)
     (tmp_path / "clip/images").mkdir(parents=True)
     rows = [",".join(["frame", *JointLayout.of_arms("PSM1", "PSM3", "ECM").channels])]
-    for number, (truth, joints) in enumerate(apart()):
-        cv2.imwrite(str(tmp_path / f"clip/images/{number}.png"), painted(truth)[..., ::-1])
+    for number, (rgb, _, joints) in enumerate(apart()):
+        cv2.imwrite(str(tmp_path / f"clip/images/{number}.png"), rgb[..., ::-1])
         rows.append(",".join(map(str, [number, *joints])))
     (tmp_path / "clip/joints.csv").write_text("\n".join(rows))
     assert (

@@ -8,9 +8,9 @@ import av
 import cv2
 import numpy as np
 import pytest
-from support.painted_arms import calibration, clip, paint_segmenter, painted, read_paint
+from support.painted_arms import calibration, clip, painted, read_paint
 
-from toolseg_ros.robot import Calibration
+from toolseg_ros import Segmenter
 from toolseg_ros.stream import DEFAULT_LAYOUT
 
 FRAMES = 5
@@ -36,7 +36,7 @@ def test_the_files_hold_what_python_gives(segment):
     result = segment("--overlay", "arms.mp4")
     assert (result.code, result.err) == (0, "")
     rows = iter(csv.DictReader(Path("out/tips.csv").read_text().splitlines()))
-    segmenter = paint_segmenter(Calibration.read("rig.yaml"))
+    segmenter = Segmenter.load(calibration="rig.yaml")
     for number, (truth, joints) in enumerate(clip()[:FRAMES]):
         mask, arms = segmenter.step(painted(truth), joints), segmenter.arms()
         assert np.array_equal(cv2.imread(f"out/masks/{number}.png", -1), mask)

@@ -9,6 +9,7 @@ from support.fast_paths import FunctionBackend
 from toolseg_ros.inference import segmenter
 from toolseg_ros.models import ModelSpec
 from toolseg_ros.simulation import Scene, misregistered
+from toolseg_ros.stream import Part
 
 SIZE = (288, 216)
 RATE = 15
@@ -17,13 +18,15 @@ LEVELS = np.array([0, 255, 128, 192], np.uint8)
 
 
 def paint_reader(size=(144, 112), outputs=("mask",)):
-    """Gives logits about as sharp and as sure as a trained model's. Its only part is the shaft."""
+    """Gives logits about as sharp and as sure as a trained model's. Blue paint marks parts."""
 
     def logits(frame):
         paint = (frame[..., 1].astype(np.float32) - 60) / 80
         share = cv2.resize(cv2.GaussianBlur(paint, (0, 0), 1.6), size)
         mask = np.minimum(30 * share - 15, 12).astype(np.float32)
-        others = [np.full_like(mask, 5 if name == "shaft" else -5) for name in outputs[1:]]
+        blue = cv2.resize(frame[..., 2].astype(np.float32), size)
+        parts = {"shaft": np.zeros_like(mask), "wrist": blue / 5 - 32, "jaws": blue / 2 - 92}
+        others = [parts.get(name, np.full_like(mask, -5)) for name in outputs[1:]]
         return np.stack([mask, *others])
 
     return FunctionBackend(logits)
@@ -54,6 +57,18 @@ def clip(seed=12, frames=30):
     """Return each frame's true arms and joints."""
     times = [index / RATE for index in range(frames)]
     return [(scene(seed).render(time).arms, scene(seed).joints(time)) for time in times]
+
+
+@cache
+def moving_arms():
+    """Return pictures at 15 Hz in which both arms earn their names, with true arms and joints."""
+    frames = []
+    for time in np.arange(52) / RATE:
+        shot = scene(3).render(time)
+        rgb = painted(shot.arms)
+        rgb[shot.parts == Part.WRIST, 2], rgb[shot.parts == Part.JAWS, 2] = 180, 255
+        frames.append((rgb, shot.arms, scene(3).joints(time)))
+    return frames
 
 
 def calibration(error=0.005, seed=12):

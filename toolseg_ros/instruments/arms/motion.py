@@ -21,6 +21,7 @@ DELAYS = np.linspace(0, 0.32, 9)
 _NOISE = np.array([0.15, 0.6]) * MM  # Sideways and lengthwise: a closer fit than this is luck.
 # What a true match may leave: noise, and a share of the motion for perspective and slack cables.
 _SLACK, _SLACK_SHARE = np.array([0.2, 1.0]) * MM, np.array([0.07, 0.25])
+_AMPLE = 4 * MM  # Sideways motion that decides alone, as it must if the shaft's end is covered.
 _SCALES = 0.7, 1.35  # Masks are too thin or too fat, and a shaft is wider near the camera.
 _ECM_LEVERS = np.array([0.15, 0.15, 0.3, 0.03])  # Metres in the picture for a unit of each joint.
 _ECM_STILL = 0.1 * MM
@@ -75,6 +76,8 @@ def match(
     seen = own_motion(np.tile(np.stack([local.imag, local.real], axis=-1), (len(DELAYS), 1, 1)))
     spread = (seen**2).mean(axis=1).min(axis=0)
     allowed = _SLACK + _SLACK_SHARE * np.sqrt([spread[0], spread.sum()])
+    if spread[0] > _AMPLE**2:
+        allowed[1] = np.inf
     matches = {}
     for arm in sorted(histories.keys() - {"ECM"}):
         moves = own_motion(_in_shaft_frame(PSM_CLASSIC.shaft_end(histories[arm].at(times))))
