@@ -8,6 +8,7 @@ import pytest
 from support import bags
 
 from toolseg_ros import Segmenter
+from toolseg_ros.labelling.adapt import run
 from toolseg_ros.recordings import BagReader
 from toolseg_ros.simulation import write_bag
 
@@ -34,9 +35,10 @@ def record(name, topics):
     bags.write_folder(Path(name), records)
 
 
-def test_from_recording_to_launch(toolseg, tmp_path, monkeypatch, tiny_model):
+def test_from_recording_to_launch(toolseg, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("toolseg_ros.models.file.ACCURATE", tiny_model)  # It needs no DINOv2.
+    # The starter takes the place of `accurate`, which would need DINOv2.
+    monkeypatch.setattr(run, "_load_accurate", lambda *_: Segmenter.load())
     Path("quick.yaml").write_text("stages: [{frames: 1, steps: 2, batch_size: 2}]")
     recording, *steps, launch = commands()
     assert recording[:4] == ["ros2", "bag", "record", "-o"]
