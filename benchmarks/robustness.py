@@ -59,7 +59,18 @@ def real_rows(file: ModelFile, recording: Recording) -> dict[str, Summary]:
         frames = map(cover, recording.frames(segmenter.layout))
         return summarise(score_prediction(segmenter.predict_frame(f), f) for f in frames)
 
+    def cut_afterwards(cover: Callable[[Frame], Frame]) -> Summary:
+        """Score the clean masks on what stays in view. IoU falls when easy shafts are hidden."""
+        frames = recording.frames(segmenter.layout)
+        pairs = ((cover(replace(f, label=segmenter.segment(f))), cover(f)) for f in frames)
+        return summarise(
+            score_frame(mask.label, truth.label)
+            for mask, truth in pairs
+            if mask.label is not None and truth.label is not None
+        )
+
     rows |= {"round field of view": covered(in_a_circle), "text strip": covered(with_a_strip)}
+    rows["clean, scored inside that round view"] = cut_afterwards(in_a_circle)
     architecture = file.spec.architecture
     if architecture.network != "ternaus":  # which sees one frame alone
         rows |= {"first frame, no history": score(cold), "just after a cut": score(cut)}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -40,6 +42,13 @@ def test_a_transplant_is_labelled_and_its_decoy_is_not(seed):
     pasted = transplant(original, original.take([0]), np.random.default_rng(seed))
     assert (pasted.masks >= original.masks).all() and pasted.masks.sum() > original.masks.sum()
     assert labelled_right(pasted)
+
+
+def test_a_tool_pasted_into_a_grey_scene_is_grey():
+    tool = green_tool_on_red(1)
+    scene = replace(tool, frames=np.full_like(tool.frames, 90), masks=0 * tool.masks)
+    pasted = transplant(scene, tool, np.random.default_rng(0))
+    assert pasted.masks.any() and not np.ptp(pasted.frames, axis=-1).any()
 
 
 CHANGES = {
@@ -121,7 +130,11 @@ def test_hollows_darken_the_background_and_leave_instruments_alone():
 
 @pytest.mark.parametrize(
     "change",
-    [photometry.recolour, *(f for f in photometry.FAULTS if f.__name__ != "_darkness")],
+    [
+        photometry.recolour,
+        photometry.light_harshly,
+        *(f for f in photometry.FAULTS if f.__name__ != "_darkness"),
+    ],
     ids=lambda change: change.__name__,
 )
 def test_a_change_of_look_is_the_same_in_every_frame(change):

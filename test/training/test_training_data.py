@@ -13,7 +13,7 @@ from toolseg_ros.stream import DEFAULT_LAYOUT, Part
 from toolseg_ros.training.config import Augmentation, Stage, TrainingConfig
 from toolseg_ros.training.cpc import SequencePairs
 from toolseg_ros.training.data.cache import CachedRecording
-from toolseg_ros.training.data.clips import doubt_colourless, recorded_clip
+from toolseg_ros.training.data.clips import doubt_colourless, lone_instruments, recorded_clip
 from toolseg_ros.training.data.split import split
 from toolseg_ros.training.segmentation.batches import ClipBatches
 from toolseg_ros.training.segmentation.loss import dice_loss, near_outline, parts_loss, seams
@@ -124,6 +124,28 @@ def test_only_known_parts_are_learnt():
 def test_a_seam_is_where_two_instruments_meet():
     ids = torch.tensor([[[[0.0, 1, 1, 1, 1, 2, 2, 2, 0, 0, 3]]]])
     assert seams(ids, ids > 0).flatten().nonzero().flatten().tolist() == [3, 4, 5, 6]
+
+
+def test_a_pixel_with_no_id_makes_no_seam():
+    ids = torch.tensor([[[[0.0, 1, 1, 1, 0]]]])
+    assert not seams(ids, ids >= 0).any()
+
+
+def test_only_a_piece_that_enters_once_counts_as_one_instrument():
+    mask = np.zeros((64, 64), np.uint8)
+    mask[10:16, :30] = mask[30:36] = mask[45:50, 20:30] = 255
+    ids = lone_instruments(mask)
+    assert ids[10:16, :30].all() and not ids[16:].any()
+
+
+def test_emphasis_draws_a_recording_more_often(tmp_path):
+    recordings = [
+        cached(write_folder(tmp_path / name, labelled=[frame]))
+        for name, frame in (("rare", 1), ("often", 2))
+    ]
+    config = TrainingConfig(model={"size": (64, 64)}, augment=NO_CHANGE, emphasis={"often": 9})
+    batches = ClipBatches(recordings, DEFAULT_LAYOUT, config, Stage(frames=1, batch_size=100), 1)
+    assert 80 < (batches(np.random.default_rng(0)).frames[:, 0, 0, 0, 0] == 102).sum() < 100
 
 
 def test_both_eyes_of_a_recording_stay_on_one_side_and_a_repeat_counts_once(tmp_path):
