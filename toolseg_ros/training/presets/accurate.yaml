@@ -8,9 +8,19 @@ model:
   image_cpc: false
   kinematic_cpc: false
 grow: false
-simulation: 0.04
-emphasis: {rendered: 4}
-seed: 1
+simulation: 0.22
 stages:
-  - {frames: 1, views: 1600, steps: 2400, learning_rate: 2.0e-3, weight_decay: 0.1, boundary: 4, jaws: 2}
-augment: {gentle: 0.25, colour: 0.6, degrade: 0.25, lamp: 0.15, hollows: 0.1, shadows: 0.1, thread: 0.05, polish: 0.1, occlusion: 0.02, transplant: 0.25}
+  - {frames: 1, views: 3200, steps: 3600, learning_rate: 3.0e-3, weight_decay: 0.1, boundary: 4, jaws: 2}
+augment:
+  colour: 0.6
+  gentle: 0
+  degrade: 0.35
+  lamp: 0
+  hollows: 0.15
+  shadows: 0
+  thread: 0
+  field_stop: 0.08
+  console_text: 0.1
+  close_up: 0.08
+  occlusion: 0.02
+  transplant: 0.3

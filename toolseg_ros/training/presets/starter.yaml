@@ -1,4 +1,4 @@
-# The first half of the shipped model's recipe, with --from an earlier starter.
+# The first step of the shipped model's recipe, with --from an earlier starter.
 # Smaller pictures give twice as many steps, and teach small instruments.
 preset: live
 model: {outputs: [mask, shaft, wrist, jaws, seam], detail: 12}
