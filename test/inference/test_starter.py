@@ -12,9 +12,9 @@ from toolseg_ros.simulation import write_bag
 pytestmark = pytest.mark.slow
 
 LEAST = {
-    "endovis_5": {"mean_iou": 87.5, "median_iou": 88.6, "jaw_recall": 90.9, "part_iou": 58.3},
-    "grey_1": {"mean_iou": 84.6, "median_iou": 87.6},
-    "grey_2": {"mean_iou": 82.0, "median_iou": 85.8},
+    "endovis_5": {"mean_iou": 88.0, "median_iou": 89.1, "jaw_recall": 91.7, "part_iou": 58.5},
+    "grey_1": {"mean_iou": 86.8, "median_iou": 87.8},
+    "grey_2": {"mean_iou": 82.6, "median_iou": 86.5},
 }
 
 
