@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 from uuid import uuid4
 
 import cv2
@@ -131,5 +132,5 @@ def train_briefly(*job):
     brief = {"base": base, "config": load_config(str(recipe), "adapt"), "minutes": None}
     request = adapt.AdaptRequest
     adapt.AdaptRequest = lambda *given, **named: request(*given, **named | brief)
-    adapt.run._load_teacher = lambda *_: None
+    mock.patch.object(adapt.run, "_load_accurate", return_value=None).start()
     training._train(*job)

@@ -54,20 +54,29 @@ class _Trial(NamedTuple):
 def better_camera(problem: Problem, unknowns: Unknowns) -> tuple[Camera, Unknowns] | None:
     """Return a clearly different camera that fits clearly better, and its fit, if there is one."""
     tolerance = problem.tolerance(unknowns)
-    given = best = _Trial(problem, problem.refine(unknowns, [tolerance], 5), np.zeros(3))
+    given = _Trial(problem, problem.refine(unknowns, [tolerance], 5), np.zeros(3))
+    best = _descend(given, tolerance, 1, _WORTH_A_STEP)
+    saved = 1 - best.fit.cost / given.fit.cost
+    if not (saved > _WORTH_A_REFUSAL[np.abs(best.steps) > _TOLERATED_STEPS]).any():
+        return None
+    # The user is told this camera, so it is worth placing more finely.
+    best = _descend(best, tolerance, 0.5, (min(_WORTH_A_STEP),) * 3)
+    return best.problem.evidence.camera, best.fit.unknowns
+
+
+def _descend(best: _Trial, tolerance: float, size: float, worth: tuple[float, ...]) -> _Trial:
+    """Step along each axis in turn, while that saves its share of the cost."""
     for _ in range(_ROUNDS):
         start = best
         for axis, sign in product(range(3), (1, -1)):
             for _ in range(_MOST_STEPS):
-                trial = best.after(sign * np.eye(3)[axis], tolerance)
-                if trial.fit.cost > (1 - _WORTH_A_STEP[axis]) * best.fit.cost:
+                trial = best.after(sign * size * np.eye(3)[axis], tolerance)
+                if trial.fit.cost > (1 - worth[axis]) * best.fit.cost:
                     break
                 best = trial
         if best is start:
             break
-    saved = 1 - best.fit.cost / given.fit.cost
-    clear = (saved > _WORTH_A_REFUSAL[np.abs(best.steps) > _TOLERATED_STEPS]).any()
-    return (best.problem.evidence.camera, best.fit.unknowns) if clear else None
+    return best
 
 
 def lens_error(given: Camera, found: Camera) -> ToolsegError:

@@ -271,6 +271,8 @@ def test_a_second_tab_through_a_tunnel_shares_the_work_and_names_stay_text(pegs,
 @contextmanager
 def command(*arguments):
     words = [sys.executable, "-m", "toolseg_ros", "label", "edit", *map(str, arguments)]
+    # A test run that was started in the background ignores Ctrl-C, and so would its children.
+    words = ["env", "--default-signal=INT", *words]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process, next(line.strip() for line in process.stdout if "http://" in line)
@@ -298,5 +300,5 @@ def test_a_killed_server_and_a_closed_tab_lose_nothing(pegs, open_tab):
         assert again != address
         assert saved(open_tab(again), f"frame{number}")[80, [20, 40, 60]].tolist() == [170, 0, 170]
         process.send_signal(signal.SIGINT)
-        assert "1 by a person" in process.stdout.read()
+        assert "1 by a person" in process.communicate(timeout=60)[0]
         assert process.wait() == 0
